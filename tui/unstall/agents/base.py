@@ -1,0 +1,96 @@
+"""What every agent is to the worker: an order goes in, and a stream of events comes out."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from unstall.errors import UnstallError
+from unstall.records import Action, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """One turn. An agent does what it can of the parts after `prompt`."""
+
+    prompt: str  # sent as the last message
+    instructions: str = ""  # the system prompt, for an agent with `Traits.takes_instructions`
+    force: bool = False  # the first response must call a work tool
+    work_only: Callable[[str], bool] | None = None  # if set, file tools refuse each path that it rejects
+    harder: bool = False  # more reasoning effort, or the fallback model
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """A tool call began. The same call follows as an `Action`, with its output, when it ends."""
+
+    action: Action
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """A piece of text as it streams, for the screen only."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A whole message. The turn's last one is its reply."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """What one response used, not a running total. The worker prices it if `usage.cost` is None."""
+
+    usage: Usage
+    model: str = ""
+
+
+Event = Started | Action | Said | Reply | Spent
+
+
+class AgentError(UnstallError):
+    """A turn failed. `fatal` marks what waiting cannot fix, such as a bad key or an empty account."""
+
+    def __init__(self, message: str, *, fatal: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.fatal = fatal
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    label: str  # for the header: the model, or the program
+    # lockstep: a call does not begin until its `Started` event is consumed. reported: calls are told as or after
+    # they happen. hidden: calls may not be told at all.
+    calls: Literal["lockstep", "reported", "hidden"] = "reported"
+    takes_instructions: bool = False  # otherwise the rules go into the prompt
+    rereads_memory: bool = False  # it loads the memory files by itself, so a stalled turn's notes are set aside
+    billed: bool = True  # by the token, so the dollar limit applies
+
+
+# Asks the person whether the agent may do what the text describes. None: nobody is attached to answer.
+Ask = Callable[[str], Awaitable[bool | None]]
+
+
+class Agent(Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
+    @property
+    def has_context(self) -> bool:
+        """Whether the next turn continues a conversation."""
+
+    def run(self, order: Order) -> AsyncGenerator[Event, None]:
+        """Runs one turn, or raises AgentError. Closing the generator, or cancelling its task, ends the turn at once."""
+
+    def forget_turn(self) -> None:
+        """Takes the last turn out of the context, or starts a new conversation where that cannot be done."""
+
+    def forget_all(self) -> None:
+        """Starts a new conversation."""
+
+    async def close(self) -> None:
+        """Ends every process and connection that the agent holds."""

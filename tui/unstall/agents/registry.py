@@ -1,0 +1,36 @@
+"""Finds the adapter for `--agent`. Each is imported only when chosen, as some take a second to load."""
+
+import importlib
+from dataclasses import dataclass
+
+from unstall.agents.base import Agent, Ask
+from unstall.journal.folder import StateFolder
+from unstall.settings import AgentName, Settings
+from unstall.shell import Shell
+from unstall.workspace.layout import Layout
+
+_MODULES: dict[AgentName, str] = {
+    "openai": "builtin",
+    "codex": "codex",
+    "openclaw": "openclaw",
+    "acp": "acp",
+    "command": "command",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """Everything that an adapter may need."""
+
+    settings: Settings
+    layout: Layout
+    folder: StateFolder
+    shell: Shell
+    ask: Ask
+
+
+async def open_agent(setup: Setup) -> Agent:
+    """Calls the adapter's `async def open_agent(setup)`, which raises UnstallError if the agent cannot be used."""
+    module = importlib.import_module(f"unstall.agents.{_MODULES[setup.settings.agent]}")
+    agent: Agent = await module.open_agent(setup)
+    return agent

@@ -1,0 +1,63 @@
+"""Arguments and flags that several commands share."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
+workspace = click.argument("root", metavar="[DIR]", type=FOLDER, default=".")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON only.")
+tasks_flag = click.option("--tasks", metavar="FILE", help="The task file, from the workspace.  [default: TASKS.md]")
+
+_WORKER_FLAGS = (
+    click.option(
+        "--agent",
+        type=click.Choice(["openai", "codex", "openclaw", "acp", "command"]),
+        help="Who does the work.  [default: openai, the built-in agent]",
+    ),
+    click.option("--command", metavar="CMD", help="The agent's program, or the name of an ACP preset."),
+    click.option("--model", help="The model.  [default for the built-in agent: gpt-5.4]"),
+    click.option("--base-url", metavar="URL", help="An OpenAI-compatible server."),
+    click.option(
+        "--api",
+        type=click.Choice(["responses", "chat"]),
+        help="The wire format.  [default: responses for OpenAI, chat elsewhere]",
+    ),
+    click.option(
+        "--interval", type=click.FloatRange(min=0), metavar="SECONDS", help="Time between beats.  [default: 60]"
+    ),
+    click.option(
+        "--project",
+        type=click.Path(exists=True, file_okay=False, resolve_path=True),
+        multiple=True,
+        metavar="DIR",
+        help="A folder of code outside the workspace. May be repeated.",
+    ),
+    click.option("--check", metavar="CMD", help="A check for the whole project, which no task may break."),
+    tasks_flag,
+    click.option("--max-turns", type=click.IntRange(min=1), metavar="N", help="Stop after N turns."),
+    click.option("--until-done", is_flag=True, help="Exit when no task is ready, instead of waiting for one."),
+    click.option("--sandbox", type=click.Choice(["on", "off"]), help="Confine commands and checks.  [default: on]"),
+)
+
+
+def worker_flags(command: F) -> F:
+    """The flags of the monitor and `run`. Each has the name of the setting that it overrides."""
+    for flag in reversed(_WORKER_FLAGS):
+        command = flag(command)
+    return command
+
+
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that the person typed, ready for `load_settings`."""
+    return {name: value for name, value in flags.items() if value is not None and value is not False and value != ()}
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value))

@@ -1,0 +1,1 @@
+"""The worker: schedule, ladder, prompts, checks and budgets."""

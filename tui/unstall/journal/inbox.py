@@ -1,0 +1,73 @@
+"""Steering. A command is a file in the state folder, which a sandbox can close to the agent."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+from filelock import FileLock
+
+from unstall.errors import UnstallError
+from unstall.journal.folder import StateFolder, is_locked, replace_file
+
+Verb = Literal[
+    "pause",
+    "resume",
+    "force",
+    "beat",
+    "interrupt",
+    "skip",
+    "say",  # text
+    "answer",  # task, text
+    "wrong",  # turn
+    "keep",
+    "rollback",
+    "undo",
+    "allow",  # text: the request that was shown
+    "deny",  # text: the request that was shown
+    "stop",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    verb: Verb
+    text: str = ""
+    task: str = ""
+    turn: int = 0
+
+
+def send(folder: StateFolder, command: Command) -> None:
+    if not folder.has_worker():
+        raise UnstallError("No worker is running in this workspace. Start one with `unstall` or `unstall run`.")
+    replace_file(folder.inbox / f"{time.time_ns()}-{os.getpid()}.json", msgspec.json.encode(command))
+
+
+def receive(folder: StateFolder) -> Iterator[Command]:
+    """Takes the waiting commands, oldest first."""
+    for path in sorted(folder.inbox.glob("[0-9]*.json")):
+        data = path.read_bytes()
+        path.unlink()
+        try:
+            yield msgspec.json.decode(data, type=Command)
+        except msgspec.DecodeError:  # A power cut can leave the file empty.
+            continue
+
+
+@contextmanager
+def attached(folder: StateFolder) -> Iterator[None]:
+    """Marks this process as a monitor through which a person can answer."""
+    folder.create()
+    path = folder.monitors / str(os.getpid())
+    try:
+        with FileLock(path):
+            yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def anyone_attached(folder: StateFolder) -> bool:
+    return any(is_locked(path) for path in folder.monitors.iterdir())

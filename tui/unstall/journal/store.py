@@ -1,0 +1,198 @@
+"""The journal: every turn, the replaced versions of control files, and the state to resume from."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from unstall.errors import UnstallError
+from unstall.journal.folder import StateFolder
+from unstall.records import STALLS, Detail, Turn, Usage
+
+T = TypeVar("T")
+
+FORMAT = 1
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE turns (
+    number INTEGER PRIMARY KEY, started REAL NOT NULL, task TEXT NOT NULL, verdict TEXT, stalled INTEGER NOT NULL,
+    verified INTEGER NOT NULL, parked INTEGER NOT NULL,
+    input INTEGER NOT NULL, cached INTEGER NOT NULL, output INTEGER NOT NULL, cost REAL,
+    search TEXT NOT NULL, turn BLOB NOT NULL
+);
+CREATE INDEX turns_by_time ON turns (started);
+CREATE INDEX stalled_turns ON turns (number) WHERE stalled;
+CREATE TABLE details (number INTEGER PRIMARY KEY, detail BLOB NOT NULL);
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY, turn INTEGER NOT NULL, at REAL NOT NULL, path TEXT NOT NULL, why TEXT NOT NULL,
+    content BLOB NOT NULL
+);
+CREATE INDEX versions_by_path ON versions (path, id);
+CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_LAST = 2**62
+_TOTALS = """count(*), total(stalled), total(verdict = 'done'), total(verified), total(parked),
+    total(input), total(cached), total(output), sum(cost)"""
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    turns: int
+    stalled: int
+    done: int
+    verified: int
+    parked: int
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class KeptVersion:
+    id: int
+    turn: int
+    at: float
+    path: str
+    why: str
+    size: int
+
+
+class Journal:
+    """One connection, for the thread that opened it. Only the worker writes turns."""
+
+    def __init__(self, folder: StateFolder) -> None:
+        folder.create()
+        try:
+            self._db = sqlite3.connect(folder.journal, isolation_level=None, timeout=10)
+            found = self._prepare(folder)
+        except sqlite3.DatabaseError as error:
+            raise UnstallError(
+                f"Cannot open the journal {folder.journal}: {error}. Free some disk, or move the file aside."
+            ) from error
+        if found > FORMAT:
+            raise UnstallError(f"{folder.journal} was written by a newer unstall (format {found}). Upgrade unstall.")
+
+    def _prepare(self, folder: StateFolder) -> int:
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        if not self._one("PRAGMA user_version"):
+            with folder.setting_up():
+                if not self._one("PRAGMA user_version"):
+                    self._db.execute("PRAGMA journal_mode = WAL")
+                    self._db.executescript(_SCHEMA)
+        return int(self._one("PRAGMA user_version"))
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def _one(self, query: str, *values: object) -> Any:
+        row = self._db.execute(query, values).fetchone()
+        return row[0] if row else None
+
+    def _turns(self, clause: str, *values: object) -> Iterator[Turn]:
+        rows = self._db.execute(f"SELECT turn FROM turns {clause}", values)
+        return (msgspec.json.decode(data, type=Turn) for (data,) in rows)
+
+    # Turns
+
+    def record(self, turn: Turn, detail: Detail | None = None) -> None:
+        """Adds the turn, or replaces the one with its number."""
+        used = turn.usage
+        search = "\n".join((turn.task, turn.verdict or "running", turn.rung, turn.reason, *turn.changed)).casefold()
+        row = (turn.number, turn.started, turn.task, turn.verdict, turn.verdict in STALLS, turn.verified, turn.parked)
+        self._db.execute(
+            "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*row, used.input, used.cached, used.output, used.cost, search, msgspec.json.encode(turn)),
+        )
+        if detail:
+            self._db.execute("INSERT OR REPLACE INTO details VALUES (?, ?)", (turn.number, msgspec.json.encode(detail)))
+
+    def last_number(self) -> int:
+        """Turns are numbered from 1 with no gaps, so this is also their count."""
+        return int(self._one("SELECT max(number) FROM turns") or 0)
+
+    def turn(self, number: int) -> Turn | None:
+        return next(self.turns(number, number), None)
+
+    def turns(self, first: int = 1, last: int = _LAST) -> Iterator[Turn]:
+        return self._turns("WHERE number BETWEEN ? AND ? ORDER BY number", first, last)
+
+    def detail(self, number: int) -> Detail | None:
+        data = self._one("SELECT detail FROM details WHERE number = ?", number)
+        return msgspec.json.decode(data, type=Detail) if data else None
+
+    def matching(self, text: str) -> list[int]:
+        """The turns whose task, verdict, rung, reason or changed files hold the text, in any letter case."""
+        rows = self._db.execute("SELECT number FROM turns WHERE instr(search, ?) ORDER BY number", (text.casefold(),))
+        return [number for (number,) in rows]
+
+    def stall_after(self, number: int) -> int | None:
+        found: int | None = self._one("SELECT min(number) FROM turns WHERE stalled AND number > ?", number)
+        return found
+
+    def stall_before(self, number: int) -> int | None:
+        found: int | None = self._one("SELECT max(number) FROM turns WHERE stalled AND number < ?", number)
+        return found
+
+    def totals_since(self, moment: float) -> Totals:
+        return _totals(self._db.execute(f"SELECT {_TOTALS} FROM turns WHERE started >= ?", (moment,)).fetchone())
+
+    def totals_by_task(self) -> dict[str, Totals]:
+        rows = self._db.execute(f"SELECT task, {_TOTALS} FROM turns GROUP BY task ORDER BY min(number)")
+        return {task: _totals(row) for task, *row in rows}
+
+    def prune(self, limit: int) -> None:
+        """Drops the oldest details while the journal holds over `limit` bytes. Verdicts and versions stay."""
+        used = (
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
+        oldest = (
+            "DELETE FROM details WHERE number = (SELECT min(number) FROM details) "
+            "AND number < (SELECT max(number) FROM details) - 30"
+        )
+        while self._one(used) > limit and self._db.execute(oldest).rowcount:
+            pass
+
+    # Versions of control files
+
+    def keep_version(self, turn: int, path: str, why: str, content: bytes) -> None:
+        if content != self._one("SELECT content FROM versions WHERE path = ? ORDER BY id DESC LIMIT 1", path):
+            self._db.execute(
+                "INSERT INTO versions (turn, at, path, why, content) VALUES (?, ?, ?, ?, ?)",
+                (turn, time.time(), path, why, content),
+            )
+
+    def versions(self) -> list[KeptVersion]:
+        rows = self._db.execute("SELECT id, turn, at, path, why, length(content) FROM versions ORDER BY id")
+        return [KeptVersion(*row) for row in rows]
+
+    def version_content(self, version: int) -> bytes | None:
+        content: bytes | None = self._one("SELECT content FROM versions WHERE id = ?", version)
+        return content
+
+    # State
+
+    def save(self, key: str, value: object) -> None:
+        self._db.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (key, msgspec.json.encode(value)))
+
+    def load(self, key: str, kind: type[T]) -> T | None:
+        data = self._one("SELECT value FROM state WHERE key = ?", key)
+        return msgspec.json.decode(data, type=kind) if data else None
+
+    def forget(self, key: str) -> None:
+        self._db.execute("DELETE FROM state WHERE key = ?", (key,))
+
+
+def _totals(row: Any) -> Totals:
+    turns, stalled, done, verified, parked, sent, cached, output = map(int, row[:-1])
+    return Totals(turns, stalled, done, verified, parked, Usage(sent, cached, output, row[-1]))

@@ -1,0 +1,1 @@
+"""Pure functions from the evidence of a turn to its verdict."""

@@ -1,0 +1,159 @@
+"""The small frozen values that pass between the packages."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Verdict = Literal[
+    "error",
+    "done",
+    "false_done",
+    "progress",
+    "blocked",
+    "waiting",
+    "churn",
+    "exploring",
+    "bookkeeping",
+    "repeat",
+    "talk",
+]
+STALLS: frozenset[Verdict] = frozenset({"false_done", "churn", "bookkeeping", "repeat", "talk"})
+
+Rung = Literal["heartbeat", "redirect", "force", "shrink", "park"]
+LADDER: tuple[Rung, ...] = get_args(Rung)
+
+Role = Literal["work", "control"]
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What a tool call did to one file, as far as its arguments tell."""
+
+    path: str  # absolute, or relative to the workspace
+    old: str | None = None  # the text replaced; None if the whole file was written
+    new: str | None = None  # the text put there; None if the call does not show it
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """One tool call. `read` covers listing, searching and fetching; `plan` is an agent's own to-do tool."""
+
+    kind: Literal["read", "write", "shell", "plan", "other"]
+    tool: str
+    target: str  # the command, the path or the query
+    output: str = ""
+    ok: bool = True
+    edits: tuple[Edit, ...] = ()
+    denied: str = ""  # why a sandbox or a permission rule refused it
+    started: float = 0  # seconds since the epoch; 0 if the agent does not say
+    ended: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens and money. Cached tokens are part of `input`, and reasoning tokens part of `output`."""
+
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+    cost: float | None = None  # USD; None if unknown
+
+    @property
+    def uncached(self) -> int:
+        return self.input - self.cached + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            self.input + other.input,
+            self.cached + other.cached,
+            self.output + other.output,
+            sum(costs) if costs else None,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A file at one moment."""
+
+    digest: str  # differs whenever the content does
+    text: str | None = None  # None if it is binary, too large, or was not stored in time
+    mode: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One file before and after a turn. None on a side means that it did not exist."""
+
+    path: str  # relative to the workspace
+    role: Role
+    before: Version | None
+    after: Version | None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    command: str
+    passed: bool
+    output: str = ""
+    denied: str = ""  # why the sandbox stopped it, which says nothing about the work
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A row of the history."""
+
+    number: int
+    started: float
+    task: str
+    rung: Rung
+    verdict: Verdict | None = None  # None while it runs
+    ended: float = 0
+    meter: int = 0
+    reason: str = ""
+    verified: bool = False
+    parked: bool = False
+    changed: tuple[str, ...] = ()
+    added: int = 0  # lines, in work files
+    removed: int = 0
+    usage: Usage = Usage()
+    warnings: tuple[str, ...] = ()
+    wrong: bool = False  # a person marked the verdict as wrong
+
+    @property
+    def stalled(self) -> bool:
+        return self.verdict in STALLS
+
+    def event(self) -> dict[str, object]:
+        """The turn as `--json` prints it."""
+        return {
+            "event": "turn",
+            "turn": self.number,
+            "task": self.task,
+            "rung": self.rung,
+            "verdict": self.verdict,
+            "stalled": self.stalled,
+            "meter": self.meter,
+            "reason": self.reason,
+            "changed": self.changed,
+            "verified": self.verified,
+            "parked": self.parked,
+            "started": self.started,
+            "ended": self.ended,
+            "input_tokens": self.usage.input,
+            "cached_tokens": self.usage.cached,
+            "output_tokens": self.usage.output,
+            "cost": self.usage.cost,
+            "warnings": self.warnings,
+            "marked_wrong": self.wrong,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    """The bulky part of a turn, which is pruned with age."""
+
+    prompt: str = ""
+    actions: tuple[Action, ...] = ()
+    reply: str = ""
+    diff: str = ""  # unified
+    checks: tuple[CheckResult, ...] = ()

@@ -1,0 +1,1 @@
+"""Reads and edits the task file, loads the context files, scans and watches."""
