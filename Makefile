@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-agents
 
 demo: $(READY)
 	$(BIN)/unstall demo
 
 test: lint
 	$(BIN)/pytest -q -n auto
+
+# Installs real agents from npm and runs them offline. ONLY=codex picks tests by name.
+test-agents: $(READY)
+	for script in tests/real_agents/install_*.sh; do sh "$$script" || exit; done
+	sh tests/real_agents/offline.sh $(BIN)/pytest -v -m real_agents -k '$(ONLY)' --timeout 900 tests/real_agents
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,34 @@
+"""Reads the `*** Begin Patch` format of the `apply_patch` tool that Codex and OpenClaw share."""
+
+import re
+
+from unstall.records import Edit
+
+_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$\n?", re.MULTILINE)
+_MOVE = re.compile(r"^\*\*\* Move to: (.+)$", re.MULTILINE)
+_HUNK = re.compile(r"^@@.*$\n?", re.MULTILINE)
+
+
+def patch_edits(patch: str) -> tuple[Edit, ...]:
+    """One edit for each hunk. A deleted file is one that was written empty."""
+    parts = _FILE.split(patch.replace("\r\n", "\n"))
+    edits: list[Edit] = []
+    for verb, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        path = name.strip()
+        if verb != "Update":
+            edits.append(Edit(path, None, _side(body, "+")))
+            continue
+        edits += hunk_edits(path, body)
+        if moved := _MOVE.search(body):
+            edits += [Edit(path, None, ""), Edit(moved[1].strip())]
+    return tuple(edits)
+
+
+def hunk_edits(path: str, diff: str) -> list[Edit]:
+    """The edits in the `@@` hunks of one file."""
+    sides = ((_side(hunk, " -"), _side(hunk, " +")) for hunk in _HUNK.split(diff))
+    return [Edit(path, old, new) for old, new in sides if old or new]
+
+
+def _side(hunk: str, marks: str) -> str:
+    return "".join(line[1:] + "\n" for line in hunk.split("\n") if line and line[0] in marks)
