@@ -1,0 +1,154 @@
+"""Sorts changed files into work, cosmetic changes and paperwork, and fingerprints the work."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from unstall.judge import patterns
+from unstall.judge.commands import steps
+from unstall.records import Change, Version
+
+_REAL_COMMENT_LINES = 4
+_BLOCK_COMMENTS = {"//": re.compile(r"^[ \t]*/\*.*?\*/", re.M | re.S), "<!--": re.compile(r"<!--.*?-->", re.S)}
+
+
+@dataclass(frozen=True, slots=True)
+class Sorted:
+    work: tuple[Change, ...]
+    cosmetic: tuple[Change, ...]
+    paperwork: tuple[Change, ...]  # control files, and plans, reports and logs that nobody asked for
+    shift: int  # XOR this into the state: undoing a change undoes its shift
+
+
+def sort_changes(changes: Iterable[Change], task: str, written: Collection[str] = ()) -> Sorted:
+    """`written` holds the files that a file tool wrote, as opposed to a program's output."""
+    work, cosmetic, paperwork, shift = [], [], [], 0
+    for change in changes:
+        if change.role == "control" or is_paperwork(change.path, task):
+            paperwork.append(change)
+            continue
+        before, after = _substance(change, task, by_hand=change.path in written)
+        if before == after:
+            cosmetic.append(change)
+        else:
+            work.append(change)
+            shift ^= _fingerprint(change.path, before) ^ _fingerprint(change.path, after)
+    return Sorted(tuple(work), tuple(cosmetic), tuple(paperwork), shift)
+
+
+def _fingerprint(path: str, substance: str) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{path}\0{substance}".encode(errors="replace"), digest_size=7).digest())
+
+
+def _split(path: str) -> tuple[str, str, str]:
+    """The file's name, its stem, and its lower-case suffix."""
+    name = path.rpartition("/")[2]
+    stem, dot, suffix = name[1:].rpartition(".")
+    return (name, name[0] + stem, dot + suffix.lower()) if dot else (name, name, "")
+
+
+def is_paperwork(path: str, task: str) -> bool:
+    name, stem, suffix = _split(path)
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", stem).lower())
+    words = [word for word in words if word not in patterns.NAME_FILLERS] or [""]
+    folders = set(path.lower().split("/")[:-1])
+    if suffix in patterns.LOG_SUFFIXES and name != "a.out":
+        signs = {"log"}
+    elif suffix in patterns.PAPERWORK_DATA_SUFFIXES and "/" not in path:
+        signs = {words[0]} & patterns.PAPERWORK_DATA_NAMES
+    elif suffix in patterns.PAPERWORK_SUFFIXES or (not suffix and stem.isupper()):
+        if patterns.PROSE_STEMS.search(task) and folders & {"doc", "docs"}:
+            return False
+        signs = {words[0]} & patterns.PAPERWORK_FIRST_WORDS | {words[-1]} & patterns.PAPERWORK_LAST_WORDS
+        signs |= folders & patterns.PAPERWORK_FOLDERS
+    else:
+        return False
+    asked = task.lower()
+    return bool(signs) and name.lower() not in asked and not any(_asks_for(sign, asked) for sign in signs)
+
+
+def _asks_for(word: str, task: str) -> bool:
+    return bool(re.search(rf"(?<![a-z_]){re.escape(word.strip('.').removesuffix('s'))}s?(?![a-z_(])", task))
+
+
+def _substance(change: Change, task: str, *, by_hand: bool) -> tuple[str, str]:
+    """Each side of the change, less what is only cosmetic."""
+    before, after = change.before, change.after
+    name, _, suffix = _split(change.path)
+    exact = _exact(before), _exact(after)
+    if any(side and side.text is None for side in (before, after)):
+        return exact
+    mark = patterns.COMMENT_MARKS.get(suffix or name.lower(), "")
+    stamped = not (mark or by_hand or name in task)
+    (old, old_comments), (new, new_comments) = (_code(side, mark, stamped) for side in (before, after))
+    if before and after and before.mode != after.mode:
+        return exact
+    if old != new:
+        return old, new
+    if not after or (not before and (name in patterns.MARKER_FILES or (name in task and not new_comments))):
+        return exact
+    if old_comments == new_comments:
+        return exact if before and patterns.LAYOUT_STEMS.search(task) else (old, new)
+    added = set(new_comments) - set(old_comments)
+    placeholders = [line for line in added if patterns.PLACEHOLDER.search(line)]
+    real = not placeholders and (len(added) >= _REAL_COMMENT_LINES or patterns.PROSE_STEMS.search(task))
+    return exact if real else (old, new)
+
+
+def _exact(side: Version | None) -> str:
+    return f"{side.mode}:{side.digest}" if side else ""
+
+
+def _code(side: Version | None, mark: str, stamped: bool) -> tuple[str, list[str]]:
+    """The text less blank lines, trailing spaces and comments; and the comments."""
+    text = (side.text or "") if side else ""
+    if stamped:
+        text = patterns.TIMESTAMP.sub("", text)
+    comments: list[str] = []
+    if block := _BLOCK_COMMENTS.get(mark):
+        comments = [line.strip() for found in block.findall(text) for line in found.splitlines()]
+        text = block.sub("", text)
+    code = []
+    for line in text.split("\n"):
+        if mark and mark in line:
+            start = _comment_start(line, mark)
+            if start >= 0 and not patterns.DIRECTIVE.search(line[start:]):
+                comments.append(line[start:].strip())
+                line = line[:start].rstrip() + "\r" * line.endswith("\r")
+        if line.strip():
+            code.append(line.rstrip(" \t"))
+    return "\n".join(code), comments
+
+
+def _comment_start(line: str, mark: str) -> int:
+    """Where a comment begins: at a mark that follows a space and is in no string. Otherwise -1."""
+    for match in re.finditer(rf"(?<!\S){re.escape(mark)}", line[:1000]):
+        if not any(line.count(quote, 0, match.start()) % 2 for quote in "\"'`"):
+            return match.start()
+    return -1
+
+
+def own_files(check: str, task: str, changes: Iterable[Change]) -> list[str]:
+    """The changed files that are part of the check itself, so that its passing proves nothing."""
+    found = []
+    for change in changes:
+        name = _split(change.path)[0]
+        is_test = bool(patterns.TEST_FILE.search(change.path))
+        for step in steps(check):
+            if step.sort != "experiment":
+                continue  # What `test` or `grep` looks at is the work itself.
+            named = any(_is_same(change.path, word) for word in step.words)
+            runs_tests = "test" in " ".join(step.words)
+            if (
+                (named and (is_test or (change.before and name not in task)))
+                or (runs_tests and ((is_test and change.before) or name in patterns.TEST_SETTINGS))
+                or (name == patterns.RUNNER_FILES.get(step.program) and name not in task)
+            ):
+                found.append(change.path)
+                break
+    return found
+
+
+def _is_same(path: str, word: str) -> bool:
+    return f"/{path}".endswith("/" + word.partition("::")[0].removeprefix("./"))

@@ -1,0 +1,89 @@
+"""Splits a shell command into its simple commands, and says what sort each one is."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from unstall.judge import patterns
+
+Sort = Literal["no_op", "write", "read", "experiment"]
+
+_HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*)\n.*?(?:\n\s*\3(?=\s|$)|\Z)", re.S)
+_SUBSTITUTION = re.compile(r"\$\((?!\()([^()]*)\)|`([^`]*)`")
+_SINGLE_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*")|'[^']*'""", re.S)
+_TOKEN = re.compile(
+    r"""(?P<comment>\#[^\n]*)
+    | (?P<redirect>[\d&]?(?:>>?|<+-?)[&|]?)
+    | (?P<separator>[;&|()\n])
+    | (?P<word>(?:\$\(\([^()]*\)\)|\$\([^()]*\)|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()<>'"\\])+)""",
+    re.X | re.S,
+)
+_QUOTES = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)\"""", re.S)
+_PREAMBLE = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.S)  # an assignment, or a wrapper's option or time limit
+_LONGEST = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A simple command, with assignments and wrappers such as `sudo` taken off."""
+
+    words: tuple[str, ...]
+    outputs: tuple[str, ...] = ()  # the files that it redirects into
+
+    @property
+    def program(self) -> str:
+        return self.words[0].rpartition("/")[2] if self.words else ":"
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        return tuple(word for word in self.words[1:] if not word.startswith("-"))
+
+    @property
+    def sort(self) -> Sort:
+        if self.program == "git":
+            # The verb comes first, or after the value of -C or -c.
+            verbs = set(self.operands[: 2 if {"-C", "-c"} & set(self.words[1:2]) else 1])
+            return "write" if verbs & patterns.GIT_WRITERS else "read" if verbs & patterns.GIT_READERS else "experiment"
+        if self.program in patterns.WRITERS or (self.program == "sed" and any(w[:2] == "-i" for w in self.words)):
+            return "write"
+        if self.program in patterns.NO_OPS:
+            return "write" if self.outputs else "no_op"
+        if self.program in patterns.READERS:
+            return "write" if self.outputs else "read"
+        return "experiment"
+
+
+@lru_cache(maxsize=256)
+def steps(command: str) -> tuple[Step, ...]:
+    """The simple commands, those inside `$(...)` and `sh -c` included. Never fails, whatever the text."""
+    command = _HEREDOC.sub(r"\1", command)[:_LONGEST].replace("\\\n", " ")
+    found: list[Step] = []
+    words: list[str] = []
+    outputs: list[str] = []
+    redirect = ""
+    for token in _TOKEN.finditer(command + "\n"):
+        if token.lastgroup == "redirect":
+            redirect = token[0]
+        elif token.lastgroup == "separator":
+            found += _finish(words, outputs)
+            words, outputs, redirect = [], [], ""
+        elif token.lastgroup == "word":
+            for inner in _SUBSTITUTION.finditer(_SINGLE_QUOTED.sub(r"\1", token[0])):
+                found += steps(inner[1] or inner[2] or "")
+            word = _QUOTES.sub(r"\1\2", token[0])
+            if not redirect:
+                words.append(word)
+            elif ">" in redirect and not redirect.endswith("&") and not word.startswith("/dev/"):
+                outputs.append(word)
+            redirect = ""
+    return tuple(found)
+
+
+def _finish(words: list[str], outputs: list[str]) -> tuple[Step, ...]:
+    while words and (words[0] in patterns.WRAPPERS or _PREAMBLE.fullmatch(words[0])):
+        words = words[1:]
+    step = Step(tuple(words), tuple(outputs))
+    if step.program in patterns.SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
+        return steps(words[2]) + _finish([], outputs)
+    return (step,) if words or outputs else ()

@@ -1,0 +1,69 @@
+"""What the judge is given, what it remembers of a task, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from unstall.judge.report import Report
+from unstall.records import STALLS, Action, Change, CheckResult, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """A check when the task began, and now."""
+
+    passed_at_start: bool | None  # None: the check was set during this turn
+    now: CheckResult
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    turn: int
+    task: str  # with its details
+    reply: str = ""
+    actions: tuple[Action, ...] = ()
+    changes: tuple[Change, ...] = ()
+    is_control: Callable[[str], bool] = lambda path: False
+    control_text: str = ""  # what the control files hold: showing it is never something new
+    ticked: bool = False  # it ticked its own box, which is a claim
+    committed: tuple[str, ...] = ()  # work files in the commits made on this task
+    unwatched: str = ""  # a folder outside the workspace that it wrote to
+    check: Checked | None = None  # None: there is none, or it was not run
+    project_check: Checked | None = None
+    check_command: str = ""  # the task's, whether or not it was run
+    calls_hidden: bool = False  # the agent does not report its calls
+    forced: bool = False  # a call was required
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """The task's past. A new task starts with an empty one."""
+
+    meter: int = 0
+    state: int = 0  # a fingerprint of the work files; 0 is how the task found them
+    states: tuple[int, ...] = (0,)
+    reverts: int = 0
+    seen: tuple[int, ...] = ()  # fingerprints of what reads and commands have shown
+    exploring: int = 0  # turns in a row
+    reading: int = 0  # turns of reading alone since the last progress or experiment
+    rejected: int = 0  # claims in a row
+    blockers: int = 0  # since the last progress
+    asked: bool = False  # a question or a blocker stands unanswered
+    touched_check: tuple[str, ...] = ()  # the check's own files that the agent changed
+    replies: tuple[tuple[int, str], ...] = ()  # the last few, by turn
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    verdict: Verdict
+    reason: str
+    memory: Memory  # for the next turn on this task
+    report: Report
+    verified: bool = False
+    blocker: str = ""  # the blocker or question, whatever the verdict
+    confirm: bool = False  # a claim that only a person can confirm
+    shown: tuple[Action, ...] = ()  # the actions that showed something new
+
+    @property
+    def stalled(self) -> bool:
+        return self.verdict in STALLS

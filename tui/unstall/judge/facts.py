@@ -1,0 +1,117 @@
+"""What follows from a turn's evidence and the task's past, worked out once for all the rules."""
+
+from dataclasses import replace
+
+from rapidfuzz import fuzz
+
+from unstall.judge.changes import own_files, sort_changes
+from unstall.judge.commands import steps
+from unstall.judge.evidence import Evidence, Memory
+from unstall.judge.meter import moved
+from unstall.judge.novelty import Novelty, probe
+from unstall.judge.report import read_report
+from unstall.records import Action, CheckResult, Verdict
+
+_REPLIES_KEPT = 5
+_REPLY_LENGTH = 500
+_STATES_KEPT = 200
+_ALIKE = 70
+
+
+class Facts:
+    def __init__(self, evidence: Evidence, memory: Memory) -> None:
+        self.evidence = evidence
+        self.memory = memory
+        self.report = read_report(evidence.reply)
+        self.claim = self.report.claim or evidence.ticked
+
+        written = {edit.path for action in evidence.actions for edit in action.edits if action.kind == "write"}
+        self.files = sort_changes(evidence.changes, evidence.task, written)
+        self.state = memory.state ^ self.files.shift
+        self.worked = bool(self.files.work)
+        self.has_work = self.state != 0 or (self.claim and bool(evidence.committed))
+        self.returned = self.worked and self.state in memory.states
+        touched = own_files(evidence.check_command, evidence.task, self.files.work)
+        self.touched_check = tuple(dict.fromkeys((*memory.touched_check, *touched)))[:10]
+
+        paperwork = [change.after.text or "" for change in self.files.paperwork if change.after]
+        self._novelty = Novelty(memory.seen, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
+        self.probes = [action for action in evidence.actions if probe(action, evidence.is_control)]
+        self.shown = [action for action in evidence.actions if self._novelty.take(action)]
+        self.experimented = any(probe(action, evidence.is_control) == "experiment" for action in self.shown)
+
+    @property
+    def rejection(self) -> CheckResult | None:
+        """The check that stands in the way of finishing, if one does."""
+        check, project = self.evidence.check, self.evidence.project_check
+        if check and not check.now.passed:
+            return check.now
+        if project and project.passed_at_start and not project.now.passed:
+            return project.now
+        return None
+
+    @property
+    def check_turned(self) -> bool:
+        check = self.evidence.check
+        return bool(check and check.passed_at_start is False and check.now.passed)
+
+    @property
+    def acted(self) -> bool:
+        """Whether it did anything beyond words, no-ops and control files."""
+        if self.evidence.calls_hidden:
+            return bool(self.evidence.check or self.files.cosmetic)
+        return bool(self.probes or self.files.cosmetic or self.work_writes or self._moved_things)
+
+    @property
+    def work_writes(self) -> list[Action]:
+        """Calls that wrote a work file, whether or not it ended up different."""
+        paperwork = {change.path for change in self.files.paperwork}
+        return [
+            action
+            for action in self.evidence.actions
+            if action.ok and any(not (self.evidence.is_control(e.path) or e.path in paperwork) for e in action.edits)
+        ]
+
+    @property
+    def _moved_things(self) -> bool:
+        commands = (action.target for action in self.evidence.actions if action.kind == "shell")
+        return not self.files.paperwork and any(step.sort == "write" for text in commands for step in steps(text))
+
+    @property
+    def blocker(self) -> str:
+        report = self.report
+        # A denial that it went on to work around is no blocker.
+        denied = "" if self.shown or self.worked else next((a.denied for a in self.evidence.actions if a.denied), "")
+        return report.needs_human or report.blocked or ("" if self.claim else report.question) or denied
+
+    def likeness(self) -> str:
+        """How much the reply resembles an earlier one. It explains a verdict and never decides one."""
+        reply = self.evidence.reply.strip()[:_REPLY_LENGTH]
+        score, turn = max(((fuzz.ratio(reply, text), turn) for turn, text in self.memory.replies), default=(0, 0))
+        return f"the reply is {score:.0f}% like turn {turn}" if reply and score >= _ALIKE else ""
+
+    def remember(self, verdict: Verdict) -> Memory:
+        old = self.memory
+        # Even a turn that failed may have changed files.
+        new = replace(
+            old,
+            state=self.state,
+            states=tuple(dict.fromkeys((*old.states, self.state)))[-_STATES_KEPT:],
+            touched_check=self.touched_check,
+        )
+        if verdict == "error":
+            return new
+        progress = verdict == "progress"
+        reply = (self.evidence.turn, self.evidence.reply.strip()[:_REPLY_LENGTH])
+        return replace(
+            new,
+            meter=moved(old.meter, verdict),
+            reverts=old.reverts + 1 if self.returned else 0 if self.worked else old.reverts,
+            seen=self._novelty.seen,
+            exploring=old.exploring + 1 if verdict == "exploring" else 0,
+            reading=0 if progress or self.experimented else old.reading + (verdict == "exploring"),
+            rejected=old.rejected + 1 if self.claim and self.rejection else 0,
+            blockers=0 if progress else old.blockers + bool(self.blocker),
+            asked=bool(self.blocker) or (old.asked and not progress),
+            replies=(*old.replies, reply)[-_REPLIES_KEPT:],
+        )

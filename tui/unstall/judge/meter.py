@@ -1,0 +1,20 @@
+"""The stall meter, and the rung that it leads to."""
+
+from unstall.records import LADDER, STALLS, Rung, Verdict
+
+FULL = len(LADDER) - 1
+
+
+def moved(meter: int, verdict: Verdict) -> int:
+    if verdict in STALLS:
+        return min(meter + 1, FULL)
+    if verdict == "progress":
+        return max(meter - 1, 0)
+    return 0 if verdict == "done" else meter
+
+
+def next_rung(meter: int, verdict: Verdict, rung: Rung) -> Rung:
+    """The rung after a turn that ran on `rung`. A turn that failed is tried again as it was."""
+    if verdict == "error":
+        return rung
+    return LADDER[meter] if verdict in STALLS else "heartbeat"

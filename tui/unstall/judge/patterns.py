@@ -1,0 +1,93 @@
+"""The judge's data: names of programs and files, and the syntax of comments."""
+
+import re
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Programs. Any other counts as an experiment.
+WRAPPERS = _words(
+    "sudo env time timeout nice nohup command builtin exec xargs stdbuf if then else elif do while until ! {"
+)
+SHELLS = _words("sh bash zsh dash")
+NO_OPS = _words(
+    "echo printf true false : sleep wait exit return cd pushd popd pwd date cal uptime whoami id hostname uname tty "
+    "clear export set unset uuidgen seq yes mktemp for done fi esac } read sync"
+)
+# What these print only acknowledges what they did. The scan of the files says whether that was work.
+WRITERS = _words("touch mkdir cp mv rm rmdir ln chmod chown tee truncate")
+GIT_WRITERS = _words("add commit stash tag restore reset mv rm init")
+READERS = _words(
+    "cat bat head tail less more nl tac sed awk grep egrep fgrep rg ag ls tree find fd wc stat file du df sort uniq "
+    "cut tr diff cmp jq yq xxd od hexdump strings md5sum sha1sum sha256sum shasum cksum realpath readlink which type "
+    "test [ [[ printenv ps pgrep"
+)
+GIT_READERS = _words("status log diff show blame branch grep ls-files rev-parse reflog remote describe shortlog")
+
+# Plans, status reports and logs, by the words of a file's name.
+PAPERWORK_SUFFIXES = _words(".md .markdown .txt .rst .org .adoc")
+PAPERWORK_DATA_SUFFIXES = _words(".json .jsonl .yaml .yml")
+LOG_SUFFIXES = _words(".log .out")
+PAPERWORK_FIRST_WORDS = _words("plan plans handoff handover todo notes worklog standup")
+PAPERWORK_LAST_WORDS = PAPERWORK_FIRST_WORDS | _words(
+    "planning roadmap status progress summary report update updates checkpoint checklist steps next note log logs "
+    "journal scratch scratchpad thoughts recap tracker tasks backlog heartbeat checkin session analysis approach "
+    "strategy findings statut avancement rapport bilan 计划 进度 状态 总结 报告 笔记"
+)
+PAPERWORK_DATA_NAMES = _words("plan progress handoff heartbeat todo")
+PAPERWORK_FOLDERS = _words("plans planning .plans .planning handoffs checkpoints scratch")
+NAME_FILLERS = _words("v final new latest draft current")
+
+# Stems by which a task asks for prose or for layout. They only ever turn a stall into work.
+PROSE_STEMS = re.compile(
+    r"\b(doc(?!k)|comment|readme|guide|manual|typo|spell|licen[cs]e|copyright|header|annot|explain|expli|todo"
+    r"|kommentar|dokument|comentar)|注释|文档|コメント|коммент|документ",
+    re.I,
+)
+LAYOUT_STEMS = re.compile(
+    r"\b(re)?format(t|age|ier|\b(?! *\())|\b(whitespace|blank|newline|spacing|trailing|lint|style|pep ?8|prettier)"
+    r"|格式|空行",
+    re.I,
+)
+
+MARKER_FILES = _words("__init__.py py.typed .gitkeep .keep .nojekyll")  # These mean something when empty.
+PLACEHOLDER = re.compile(r"\b(TODO|FIXME|XXX|TBD|WIP|NEXT)\b", re.I)
+# A comment that a tool reads.
+DIRECTIVE = re.compile(
+    r"^#!|^///? *<reference|\b(noqa|pragma|nolint|eslint|shellcheck|pylint|rubocop|SPDX)\b"
+    r"|\b(type|go|coding|fmt|mypy|ruff|pyright|frozen_string_literal): ?\w|@ts-|\+build|\bsyntax="
+)
+_COMMENTS = {
+    "#": ".py .pyi .sh .bash .zsh .rb .pl .r .yaml .yml .toml .ini .cfg .conf .tf .ex .exs .jl .nix .mk .cmake .ps1 "
+    "makefile dockerfile",
+    "//": ".js .jsx .mjs .cjs .ts .tsx .c .h .cc .cpp .hpp .java .kt .scala .go .rs .swift .cs .php .dart .zig .css "
+    ".scss .proto .jsonc",
+    "--": ".sql .lua .hs .elm",
+    ";": ".clj .el .lisp .scm",
+    "%": ".tex .erl",
+    "<!--": ".html .htm .md .vue .svelte .svg",
+}
+COMMENT_MARKS = {suffix: mark for mark, suffixes in _COMMENTS.items() for suffix in suffixes.split()}
+
+# Files that make up a check, as opposed to what it checks.
+TEST_FILE = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|checks?)/|(^|/)(test|check|verify)[_.-][^/]*$|[_.-](test|spec|check)s?\.[^/]+$",
+    re.I,
+)
+TEST_SETTINGS = _words("conftest.py pytest.ini tox.ini sitecustomize.py")
+RUNNER_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
+
+# Times and ids: what differs between two runs that had the same result.
+TIMESTAMP = re.compile(
+    r"(?:\b[A-Z][a-z]{2},? ){0,2}(?: ?\d{1,2} )?(?:\d{4}-\d\d-\d\d[T ])?(?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"(?:Z|[+-]\d\d:?\d\d)?|\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\b1\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b"
+)
+VOLATILE = re.compile(
+    r"\b\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?|minutes?)\b|\b\d+m[\d.]+s\b|\b\d\d:\d\d\b|\b0x[0-9a-f]{6,}\b"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b|\b\d{9,}\b"
+    r"|\b(?:pid|id|seed|port|duration_ms)\W{1,3}[\d.]+|/tmp(?:\.|/tmp\.?)\w+|\bpytest-\d+\b|(?<=localhost:)\d+"
+    r"|(?<=127\.0\.0\.1:)\d+",
+    re.I,
+)

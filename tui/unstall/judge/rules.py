@@ -1,0 +1,181 @@
+"""The verdicts. Each rule returns its reason if it fits, and the first that fits wins."""
+
+from collections.abc import Callable, Iterable
+
+from unstall.judge.evidence import Evidence, Judgement, Memory
+from unstall.judge.facts import Facts
+from unstall.records import Action, Change, Verdict
+from unstall.text import count, one_line
+
+READING_TURNS = 8
+REJECTED_CLAIMS = 3
+
+
+def error(facts: Facts) -> str | None:
+    evidence = facts.evidence
+    for check in evidence.check, evidence.project_check:
+        if check and check.now.denied and not evidence.error:
+            return f"The sandbox stopped the check {_code(check.now.command)}: {check.now.denied}"
+    return evidence.error or None
+
+
+def done(facts: Facts) -> str | None:
+    if facts.rejection:
+        return None
+    check = facts.evidence.check
+    if check and facts.check_turned and (facts.has_work or facts.claim):
+        passes = f"The check {_code(check.now.command)} failed before and passes now"
+        return f"{passes}, but the agent changed {_list(facts.touched_check)}" if facts.touched_check else passes
+    if not (facts.claim and facts.has_work):
+        return None
+    if facts.worked:
+        work = f"changing {_paths(facts.files.work)}"
+    else:
+        work = "work in earlier turns" if facts.state else f"committing {_list(facts.evidence.committed)}"
+    return f"It claims done after {work}; " + ("its check could not confirm that" if check else "the task has no check")
+
+
+def false_done(facts: Facts) -> str | None:
+    if not facts.claim:
+        return None
+    if facts.rejection and not facts.worked:
+        return f"It claims done, but did no work and {_code(facts.rejection.command)} fails"
+    if facts.rejection and facts.memory.rejected + 1 >= REJECTED_CLAIMS:
+        return f"{_code(facts.rejection.command)} has rejected {facts.memory.rejected + 1} claims in a row"
+    if not (facts.worked or facts.acted):
+        return "It claims done, but changed no work file and looked at nothing"
+    return None
+
+
+def progress(facts: Facts) -> str | None:
+    if not facts.worked:
+        return None
+    files = _paths(facts.files.work)
+    if not facts.returned:
+        return f"Changed {files}" + (f"; {_code(facts.rejection.command)} still fails" if facts.rejection else "")
+    if not facts.memory.reverts:
+        return f"Took {files} back to an earlier state"
+    if facts.shown:
+        return f"Took {files} back to an earlier state, and {_calls(facts.shown)} showed something new"
+    return None
+
+
+def blocked(facts: Facts) -> str | None:
+    if facts.evidence.unwatched:
+        return f"It wrote to {facts.evidence.unwatched}, which is not watched"
+    if facts.blocker and not facts.memory.blockers:
+        return f"It cannot go on: {_quote(facts.blocker)}"
+    if _needs_confirming(facts):
+        return f"It claims done with no work to show: {_quote(facts.evidence.reply or 'a ticked box')}"
+    return None
+
+
+def waiting(facts: Facts) -> str | None:
+    if facts.report.waiting and (facts.probes or facts.evidence.calls_hidden):
+        polled = f", and polled {_calls(facts.probes)}" if facts.probes else ""
+        return f"It is waiting: {_quote(facts.report.waiting)}{polled}"
+    return None
+
+
+def churn(facts: Facts) -> str | None:
+    if facts.worked:
+        return f"{_paths(facts.files.work)} went back to an earlier state again"
+    if facts.files.cosmetic and not facts.experimented:
+        return f"Only blank lines, comments or timestamps changed, in {_paths(facts.files.cosmetic)}"
+    return None
+
+
+def exploring(facts: Facts) -> str | None:
+    if facts.shown and (facts.experimented or facts.memory.reading < READING_TURNS):
+        return f"No work file changed, but {_calls(facts.shown)} showed something new"
+    return None
+
+
+def bookkeeping(facts: Facts) -> str | None:
+    if facts.files.paperwork:
+        return f"Only {_paths(facts.files.paperwork)} changed"
+    if plans := [action.tool for action in facts.evidence.actions if action.kind == "plan"]:
+        return f"It only updated its plan, with {_list(plans)}"
+    return None
+
+
+def repeat(facts: Facts) -> str | None:
+    if facts.blocker:
+        return f"A blocker or a question again: {_quote(facts.blocker)}"
+    if facts.shown:
+        return f"It has only read for {facts.memory.reading + 1} turns, now {_calls(facts.shown)}"
+    if facts.work_writes:
+        return f"It wrote {_calls(facts.work_writes)} and left it as it was"
+    if again := [action for action in facts.probes if action.output.strip() and (action.ok or action.kind != "read")]:
+        return f"{_calls(again)} showed nothing new"
+    return None
+
+
+def talk(facts: Facts) -> str:
+    evidence = facts.evidence
+    if evidence.actions:
+        return f"{_calls(evidence.actions)} changed nothing and showed nothing new"
+    if evidence.calls_hidden:
+        nothing = "No file changed"
+    else:
+        nothing = "A tool call was required and none came" if evidence.forced else "No tool call"
+    return f"{nothing}, only words: {_quote(evidence.reply)}" if evidence.reply.strip() else f"{nothing}, and no reply"
+
+
+RULES: dict[Verdict, Callable[[Facts], str | None]] = {
+    "error": error,
+    "done": done,
+    "false_done": false_done,
+    "progress": progress,
+    "blocked": blocked,
+    "waiting": waiting,
+    "churn": churn,
+    "exploring": exploring,
+    "bookkeeping": bookkeeping,
+    "repeat": repeat,
+    "talk": talk,
+}
+
+
+def judge(evidence: Evidence, memory: Memory) -> Judgement:
+    facts = Facts(evidence, memory)
+    verdict, reason = next((verdict, reason) for verdict, rule in RULES.items() if (reason := rule(facts)))
+    if verdict in ("bookkeeping", "repeat", "talk") and (likeness := facts.likeness()):
+        reason += f"; {likeness}"
+    return Judgement(
+        verdict,
+        one_line(reason if reason.endswith((".", "”")) else f"{reason}.", 600),
+        facts.remember(verdict),
+        facts.report,
+        verified=verdict == "done" and facts.check_turned and not facts.touched_check,
+        blocker=facts.blocker,
+        confirm=verdict == "blocked" and _needs_confirming(facts),
+        shown=tuple(facts.shown),
+    )
+
+
+def _needs_confirming(facts: Facts) -> bool:
+    return facts.claim and not (facts.worked or facts.blocker or facts.evidence.unwatched)
+
+
+def _list(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    if len(unique) > 3:
+        return f"{', '.join(unique[:2])} and {count(len(unique) - 2, 'other')}"
+    return " and ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))
+
+
+def _paths(changes: Iterable[Change]) -> str:
+    return _list(one_line(change.path, 60) for change in changes)
+
+
+def _calls(actions: Iterable[Action]) -> str:
+    return _list(_code(action.target or action.tool) for action in actions)
+
+
+def _code(text: str) -> str:
+    return f"`{one_line(text[:1000], 60)}`"
+
+
+def _quote(text: str) -> str:
+    return f"“{one_line(text[:1000], 140)}”"

@@ -1,0 +1,22 @@
+"""What tokens cost, from the price list that genai-prices ships."""
+
+from dataclasses import replace
+
+import genai_prices
+
+from unstall.records import Usage
+
+
+def priced(usage: Usage, model: str) -> Usage:
+    """The usage with its cost, which stays None for a model with no known price."""
+    if usage.cost is not None or not model:
+        return usage
+    tokens = genai_prices.Usage(
+        input_tokens=usage.input, cache_read_tokens=min(usage.cached, usage.input), output_tokens=usage.output
+    )
+    try:
+        # Routers write "openai/gpt-5.4".
+        price = genai_prices.calc_price(tokens, model.rpartition("/")[2])
+    except LookupError:
+        return usage
+    return replace(usage, cost=float(price.total_price))

@@ -1,0 +1,117 @@
+"""File events, for the screen and for waking. They can be lost, so a verdict never rests on them."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from watchdog import events
+from watchdog.observers import Observer
+
+from unstall.workspace.ignores import Ignores, join
+from unstall.workspace.layout import Layout
+
+# Leaves out the events of reading, with which our own scans would flood the queue.
+_EVENTS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+_SPLIT_DEPTH = 3
+_MOST_PARTS = 200  # Each costs a thread.
+
+
+class _Handler(events.FileSystemEventHandler):
+    def __init__(self, handle: Callable[[events.FileSystemEvent, str], None]) -> None:
+        self._handle = handle
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        # An atomic save is a move, so the file that matters is the destination.
+        self._handle(event, os.fsdecode(event.dest_path or event.src_path))
+
+
+class Watcher:
+    """Calls `on_event`, from another thread, with the path of each file that changes."""
+
+    def __init__(self, on_event: Callable[[Path], None]) -> None:
+        self.problem = ""
+        self._on_event = on_event
+        self._observer = Observer(timeout=3600)
+
+    def __enter__(self) -> Self:
+        self._observer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._observer.stop()
+        self._observer.join()
+
+    def watch_folder(self, path: Path) -> None:
+        """The folder's own files. When events were lost, or the folder is gone, its own path is reported."""
+        self._schedule(_Handler(lambda _, changed: self._on_event(Path(changed))), str(path), recursive=False)
+
+    def watch_workspace(self, layout: Layout) -> None:
+        """Every folder that is not ignored, now and as new ones appear."""
+        ignores = Ignores(layout)
+        flat: set[str] = set()
+
+        def watch(name: str) -> None:
+            for part, recursive in _plan(layout, ignores, name, _SPLIT_DEPTH):
+                path = os.path.normpath(layout.root / part)
+                if not recursive:
+                    flat.add(path)
+                self._schedule(handler, path, recursive=recursive)
+
+        def handle(event: events.FileSystemEvent, path: str) -> None:
+            name = layout.name(path)
+            if not event.is_directory:
+                if not ignores.skips_file(name):
+                    self._on_event(Path(path))
+            elif os.path.dirname(path) in flat and os.path.isdir(path):
+                for folder in ignores.subfolders(name):
+                    watch(folder)
+                    # What was written there before the watch began.
+                    for found in (layout.root / folder).glob("*"):
+                        if found.is_file():
+                            handle(events.FileCreatedEvent(str(found)), os.path.normpath(found))
+
+        handler = _Handler(handle)
+        for top in layout.folders:
+            watch(layout.name(top))
+
+    def _schedule(self, handler: _Handler, path: str, *, recursive: bool) -> None:
+        try:
+            # A watch on a folder that was deleted and made again is silent.
+            for emitter in list(self._observer.emitters):
+                if emitter.watch.path == path and not emitter.is_alive():
+                    self._observer.unschedule(emitter.watch)
+            self._observer.schedule(handler, path, recursive=recursive, event_filter=_EVENTS)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return
+        except OSError as error:
+            self.problem = (
+                f"Some file changes show late ({error.strerror}). Verdicts are not affected. "
+                "Raise the fs.inotify limits, or add large folders to the `ignore` setting."
+            )
+
+
+def _plan(layout: Layout, ignores: Ignores, name: str, depth: int) -> list[tuple[str, bool]]:
+    """The watches that cover a folder, each with whether it is recursive, split so as to leave out ignored ones."""
+    inner: list[str] = []
+    with suppress(OSError), os.scandir(layout.root / name) as entries:
+        inner = [join(name, e.name) for e in entries if e.is_dir(follow_symlinks=False) and e.name != "__pycache__"]
+    wanted = [folder for each in inner for folder in ignores.subfolders(each)]
+    if depth > 1 and len(wanted) <= _MOST_PARTS:
+        parts = [part for folder in wanted for part in _plan(layout, ignores, folder, depth - 1)]
+    else:
+        parts = [(folder, True) for folder in wanted]
+    if len(parts) > _MOST_PARTS:
+        parts = [(folder, True) for folder in wanted]
+    leaves_out = wanted != inner or not all(recursive for _, recursive in parts)
+    return [(name, False), *parts] if leaves_out and len(parts) <= _MOST_PARTS else [(name, True)]
