@@ -1,0 +1,216 @@
+"""Reads a rollout, the log that Codex keeps of each thread under `$CODEX_HOME/sessions`."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from unstall.agents.base import AgentError, Reply, Spent
+from unstall.agents.transcripts.base import Began, Ended, Item, Reader, Record, Source, Unknown, parse, seconds, text_of
+from unstall.agents.transcripts.codex_calls import Output, call_action, patch_action, read_output
+from unstall.agents.transcripts.codex_terms import Tokens, denial, failure, unwrap
+from unstall.agents.transcripts.patches import hunk_edits
+from unstall.records import Action, Edit
+from unstall.text import one_line
+
+_KINDS = ("session_meta", "turn_context", "event_msg", "response_item")
+_SILENT_KINDS = ("world_state", "token_usage_record", "compacted")
+_SOURCES: dict[str, Source] = {"exec": "heartbeat", "cli": "chat", "vscode": "chat"}
+_REFUSAL = re.compile(r"\breject(ed)?\b|blocked by policy|Sandbox\(?Denied|failed in sandbox")
+_MISTAKE = re.compile(r"unsupported call|failed to parse|\w+ (verification )?failed|aborted")
+
+
+def sessions_folder() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "sessions"
+
+
+class _Line(msgspec.Struct):
+    type: str
+    payload: Record
+    timestamp: str = ""
+
+
+class _Context(msgspec.Struct):
+    cwd: str = ""
+    model: str = ""
+    source: object = None
+    sandbox_policy: Record = {}
+
+
+class _Response(msgspec.Struct):
+    type: str
+    role: str = ""
+    content: object = None
+    call_id: str = ""
+    name: str = ""
+    arguments: object = None
+    input: str = ""
+    action: Record | None = None
+    output: object = None
+
+
+class _Change(msgspec.Struct):
+    type: str
+    content: str = ""
+    unified_diff: str = ""
+
+
+class _Completed(msgspec.Struct):
+    type: str
+    id: str = ""
+    status: str = ""
+    content: object = None
+    command: list[str] = []
+    aggregated_output: str | None = None
+    changes: dict[str, _Change] = {}
+
+
+class _Count(msgspec.Struct):
+    total_token_usage: Tokens
+    last_token_usage: Tokens
+
+
+class _Event(msgspec.Struct):
+    type: str
+    message: str = ""
+    item: _Completed | None = None
+    info: _Count | None = None
+    rate_limits: Record | None = None
+    error: Record | str | None = None
+
+
+class CodexRolloutReader(Reader):
+    format = "Codex rollout"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = ""
+        self.on_plan = False  # a ChatGPT plan pays for it
+        self._source: Source = "unknown"
+        self._sandboxed = True
+        self._marks_ends = False  # early versions record neither the start nor the end of a turn
+        self._time = 0.0
+        self._total = Tokens()
+        self._error: AgentError | None = None
+        self._running: dict[str, str] = {}  # a command's session, and the call that started it
+        self._polls: dict[str, str] = {}  # a call that waits for a command, and the call that started that
+
+    @staticmethod
+    def recognizes(record: Record) -> bool:
+        return record.get("type") in _KINDS and "payload" in record
+
+    def cut_off(self) -> Ended:
+        return Ended(self._time, super().cut_off().error if self._marks_ends else self._error)
+
+    def read(self, record: Record) -> Iterator[Item]:
+        line = msgspec.convert(record, _Line)
+        if line.type == "response_item":
+            self._time = seconds(line.timestamp)
+            yield from self._response(msgspec.convert(line.payload, _Response))
+        elif line.type == "event_msg":
+            yield from self._event(msgspec.convert(line.payload, _Event), seconds(line.timestamp))
+        elif line.type in _KINDS:
+            context = msgspec.convert(line.payload, _Context)
+            self.workspace = context.cwd or self.workspace
+            self.model = context.model or self.model
+            self._source = _SOURCES.get(str(context.source), self._source)
+            self._sandboxed = context.sandbox_policy.get("type") != "danger-full-access"
+        elif line.type not in _SILENT_KINDS:
+            raise Unknown
+
+    def _event(self, event: _Event, time: float) -> Iterator[Item]:
+        match event.type:
+            case "task_started" | "turn_started":
+                yield self.cut_off()
+                self._marks_ends, self._error = True, None
+            case "user_message":
+                yield from self._prompt(event.message, time)
+            case "item_completed" if event.item:
+                yield from self._completed(event.item, time)
+            case "token_count":
+                self.on_plan = bool((event.rate_limits or {}).get("plan_type")) or self.on_plan
+                # The same count is sent again whenever the rate limits change.
+                if event.info and event.info.total_token_usage != self._total:
+                    self._total = event.info.total_token_usage
+                    if self.in_turn:
+                        yield Spent(event.info.last_token_usage.since(Tokens()), self.model)
+            case "error":
+                self._error = failure(event.message)
+            case "task_complete" | "turn_complete":
+                said = event.error.get("message") if isinstance(event.error, dict) else event.error
+                yield Ended(time, failure(str(said)) if event.error else self._error)
+            case "turn_aborted":
+                yield Ended(time, AgentError("The turn was interrupted."))
+
+    def _prompt(self, text: str, time: float) -> Iterator[Item]:
+        if not (self.in_turn and self._marks_ends):  # otherwise it steers the turn that is running
+            yield Began(text, time, self._source)
+            self._error = None
+            self._running.clear()
+            self._polls.clear()
+
+    def _completed(self, item: _Completed, time: float) -> Iterator[Item]:
+        """Newer versions also log what each call did. Only this shows the calls that a model makes from a script."""
+        if item.type == "UserMessage":
+            yield from self._prompt(text_of(item.content), time)
+        elif item.type in ("CommandExecution", "FileChange") and self.in_turn:
+            call = self.calls.pop(item.id, None) or self._unannounced(item, time)
+            output = Output(item.aggregated_output or "", True, int(item.status != "completed"))
+            action = self._finished(call, output, time)
+            yield replace(action, denied="Codex's approval policy refused it.") if item.status == "declined" else action
+
+    def _unannounced(self, item: _Completed, time: float) -> Action:
+        if item.type == "CommandExecution":
+            return Action("shell", "exec_command", unwrap(item.command), started=time)
+        edits: list[Edit] = []
+        for path, change in item.changes.items():
+            written = Edit(path, None, change.content if change.type == "add" else "")
+            edits += hunk_edits(path, change.unified_diff) if change.type == "update" else [written]
+        return patch_action(tuple(edits), self.workspace, time)
+
+    def _response(self, item: _Response) -> Iterator[Item]:
+        match item.type:
+            case "message" if item.role == "assistant":
+                yield Reply(text_of(item.content))
+            case "function_call" | "custom_tool_call":
+                yield from self._call(item.call_id, item.name, str(item.arguments or item.input))
+            case "local_shell_call":
+                yield from self._call(item.call_id, "local_shell", msgspec.json.encode(item.action).decode())
+            case "function_call_output" | "custom_tool_call_output":
+                yield from self._output(item.call_id, read_output(text_of(item.output)))
+            case "web_search_call":
+                query = (item.action or {}).get("query") or (item.action or {}).get("url") or ""
+                yield Action("read", "web_search", str(query), started=self._time, ended=self._time)
+
+    def _call(self, call_id: str, name: str, arguments: str) -> Iterator[Item]:
+        if name == "write_stdin":
+            given = parse(arguments) or {}
+            # Waiting for a slow command is part of that command, not a string of calls that show nothing.
+            if not given.get("chars") and (origin := self._running.get(str(given.get("session_id")))):
+                self._polls[call_id] = origin
+                return
+        yield self.start_call(call_id, call_action(name, arguments, self.workspace, self._time))
+
+    def _output(self, call_id: str, output: Output) -> Iterator[Item]:
+        call_id = self._polls.pop(call_id, call_id)
+        if (call := self.calls.pop(call_id, None)) is None:
+            return
+        output = replace(output, text=call.output + output.text) if call.output else output
+        if output.session and call.kind == "shell":
+            self._running[output.session] = call_id
+            self.calls[call_id] = replace(call, output=output.text)
+        else:
+            yield self._finished(call, output, self._time)
+
+    def _finished(self, call: Action, output: Output, time: float) -> Action:
+        ok, denied = not output.exit_code, ""
+        if not output.ran and call.kind in ("shell", "write") and _REFUSAL.search(output.text, 0, 400):
+            ok, denied = False, f"Codex refused it: {one_line(output.text)}"
+        elif not output.ran and _MISTAKE.match(output.text):
+            ok = False
+        elif not ok and self._sandboxed:
+            denied = denial(output.text)
+        return Action(call.kind, call.tool, call.target, output.text, ok, call.edits, denied, call.started, time)
