@@ -1,0 +1,89 @@
+"""The worker's end of the runner."""
+
+import asyncio
+import json
+import sys
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from unstall.errors import UnstallError
+from unstall.processes import end_tree
+from unstall.shell.policy import RUNNER, Policy
+from unstall.text import one_line
+
+# Isolated, so that no variable or folder of the workspace's can put code into it.
+_PYTHON = (sys.executable, "-I", "-S", "-B", "-X", "utf8")
+_LONGEST_ANSWER = 1 << 20
+_CLOSE_SECONDS = 3
+
+
+class Link:
+    def __init__(self, process: Process) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._requests, self._answers = process, process.stdin, process.stdout
+        self.pid = process.pid
+        self.network = "open"  # or how it is closed: "namespace" or "ports"
+
+    @classmethod
+    async def start(cls, policy: Policy | None, environment: dict[str, str]) -> "Link":
+        arguments = [*_PYTHON, str(RUNNER)]
+        if policy:
+            library = find_spec("landlockpy")
+            assert library and library.origin
+            arguments = [
+                *_PYTHON,
+                str(RUNNER.with_name("confine.py")),
+                str(Path(library.origin).parents[1]),
+                *arguments,
+            ]
+        process = await asyncio.create_subprocess_exec(
+            *arguments,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            cwd="/",
+            env=environment,
+            start_new_session=True,
+            limit=_LONGEST_ANSWER,
+        )
+        link = cls(process)
+        try:
+            if policy:
+                paths = {"read": policy.read, "write": policy.write, "list": policy.listed}
+                link.send({"network": policy.network} | {key: list(map(str, paths[key])) for key in paths})
+                link.network = await link.receive()
+            await link.receive()
+        except EOFError:
+            why = one_line((await process.communicate())[1].decode(errors="replace").strip().rpartition("\n")[2], 300)
+            raise UnstallError(
+                f"The sandbox could not start: {why}. To run commands unconfined, use `--sandbox off`."
+                if policy
+                else f"The process that runs commands could not start: {why}. `unstall doctor` checks the set-up."
+            ) from None
+        except asyncio.CancelledError:
+            await link.close()
+            raise
+        return link
+
+    @property
+    def alive(self) -> bool:
+        return self._process.returncode is None and not self._requests.is_closing() and not self._answers.at_eof()
+
+    def send(self, request: object) -> None:
+        self._requests.write(json.dumps(request).encode() + b"\n")
+
+    async def receive(self) -> Any:
+        """Raises EOFError if the runner has ended."""
+        return json.loads(await self._answers.readuntil())
+
+    async def close(self) -> None:
+        """The runner ends every process under it, and then itself."""
+        self._requests.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._process.wait(), _CLOSE_SECONDS)
+        if self._process.returncode is None:
+            await asyncio.to_thread(end_tree, self.pid)
+            await self._process.wait()

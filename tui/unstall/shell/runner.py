@@ -1,0 +1,183 @@
+"""The process that starts every command, so that they all share one sandbox and end with the worker.
+
+It is run as a script, and imports little because it stays in memory. Requests and answers are lines of JSON. A
+request gets two answers: the command's pid, and then its output and exit code.
+"""
+
+import ctypes
+import json
+import os
+import selectors
+import signal
+import sys
+import time
+
+KEPT_BYTES = 32_000  # of an output's start, and as much of its end
+_READ_BYTES = 1 << 20  # the most that a pipe holds
+_GRACE_SECONDS = 1.0
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
+_BASH = "/bin/bash"
+
+
+class Job:
+    """A running command."""
+
+    def __init__(self, command: str, cwd: str, environment: dict[str, str]) -> None:
+        self._head = self._tail = b""
+        self._size = 0
+        self.pipe, writing = os.pipe()
+        try:
+            os.chdir(cwd)
+            shell = _BASH if os.path.exists(_BASH) else "/bin/sh"
+            self.pid = os.posix_spawn(
+                shell,
+                [os.path.basename(shell), "-c", "--", command],
+                environment,
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, writing, 1),
+                    (os.POSIX_SPAWN_DUP2, writing, 2),
+                ],
+                setsid=True,
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # which Python ignores
+            )
+        except (OSError, ValueError):
+            os.close(self.pipe)
+            raise
+        finally:
+            os.close(writing)
+            os.chdir("/")
+        os.set_blocking(self.pipe, False)
+
+    def add(self, data: bytes) -> None:
+        room = KEPT_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-KEPT_BYTES:]
+        self._size += len(data)
+
+    def output(self) -> str:
+        missing = self._size - len(self._head) - len(self._tail)
+        gap = f"\n[… {missing} bytes left out …]\n".encode() if missing else b""
+        return (self._head + gap + self._tail).decode(errors="replace")
+
+
+class Runner:
+    def __init__(self) -> None:
+        self._job: Job | None = None
+        self._selector = selectors.DefaultSelector()
+        self._signals, waking = os.pipe()
+        os.set_blocking(waking, False)
+        signal.set_wakeup_fd(waking, warn_on_full_buffer=False)
+        # It outlasts an agent's `pkill python`. Unlike SIG_IGN, a handler is not inherited.
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+        self._selector.register(self._signals, selectors.EVENT_READ)
+        self._selector.register(0, selectors.EVENT_READ)
+
+    def serve(self) -> None:
+        """Returns when the worker closes its end, or dies."""
+        _answer("ready")
+        while True:
+            for key, _ in self._selector.select():
+                if key.fd == self._signals:
+                    os.read(self._signals, 4096)
+                    self._reap()
+                elif key.fd != 0:
+                    self._read(key.fd)
+                elif (line := sys.stdin.buffer.readline()).endswith(b"\n"):
+                    self._start(*json.loads(line))
+                else:
+                    return
+
+    def _start(self, command: str, cwd: str, environment: dict[str, str]) -> None:
+        try:
+            self._job = Job(command, cwd, environment)
+        except (OSError, ValueError) as error:
+            _answer(0)
+            _answer([f"The command could not start: {error}.", 126])
+        else:
+            self._selector.register(self._job.pipe, selectors.EVENT_READ)
+            _answer(self._job.pid)
+
+    def _read(self, pipe: int) -> None:
+        """What a background job prints after its command has returned is dropped, so that it never blocks."""
+        if pipe not in self._selector.get_map():
+            return
+        try:
+            data = os.read(pipe, _READ_BYTES)
+        except BlockingIOError:
+            return
+        if self._job and self._job.pipe == pipe:
+            self._job.add(data)
+        if not data:
+            self._selector.unregister(pipe)
+            os.close(pipe)
+
+    def _reap(self) -> None:
+        for pid, status in _ended().items():
+            if self._job and self._job.pid == pid:
+                self._read(self._job.pipe)
+                code = os.waitstatus_to_exitcode(status)
+                _answer([self._job.output(), code if code >= 0 else 128 - code])
+                self._job = None
+
+    def end_all(self) -> None:
+        """Each orphan becomes our child, so ending children until none is left reaches every descendant."""
+        deadline = time.monotonic() + _GRACE_SECONDS
+        asked: set[int] = set()
+        children = _children() or ([self._job.pid] if self._job else [])
+        while children:
+            late = time.monotonic() > deadline
+            for pid in children:
+                if late or pid not in asked:
+                    _signal(pid, signal.SIGKILL if late else signal.SIGTERM)
+            asked.update(children)
+            time.sleep(0.005)
+            _ended()
+            children = _children()
+
+
+def _ended() -> dict[int, int]:
+    statuses = {}
+    try:
+        while (child := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[child[0]] = child[1]
+    except ChildProcessError:
+        pass
+    return statuses
+
+
+def _children() -> list[int]:
+    try:
+        with open(f"/proc/self/task/{os.getpid()}/children") as listing:
+            return [int(pid) for pid in listing.read().split()]
+    except OSError:  # Not Linux. The worker finds them by their tag instead.
+        return []
+
+
+def _signal(pid: int, number: int) -> None:
+    try:
+        os.kill(-pid if os.getpgid(pid) == pid else pid, number)
+    except OSError:
+        return
+
+
+def _answer(value: object) -> None:
+    sys.stdout.write(json.dumps(value) + "\n")
+    sys.stdout.flush()
+
+
+def main() -> None:
+    if sys.platform == "linux":
+        prctl = ctypes.CDLL(None).prctl
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # or a command could trace us and forge a check's result
+    runner = Runner()
+    try:
+        runner.serve()
+    finally:
+        runner.end_all()
+
+
+if __name__ == "__main__":
+    main()
