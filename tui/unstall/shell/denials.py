@@ -19,7 +19,7 @@ from unstall.text import one_line
 
 _DENIED = re.compile(r"permission denied", re.IGNORECASE)
 _ASIDE = re.compile(r"\b(warn(ing)?|assert\w*|raise|expect\w*)\b|Warning:", re.IGNORECASE)
-_QUOTED = re.compile(r"['\"`‘]([^'\"`‘’]+)['\"`’]")
+_QUOTED = re.compile(r"(?<!\w)['\"`‘]([^'\"`‘’]+)['\"`’]")
 _CAUSED_BY = re.compile(r"\s+Caused by:\s+")
 _NO_ROUTE = re.compile(
     r"network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|failure in name resolution|could(n't| not) resolve"

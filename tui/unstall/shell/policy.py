@@ -113,12 +113,13 @@ def _toolchains(write: tuple[Path, ...]) -> set[Path]:
     ]
     programs = {path for path in trusted(links) if os.path.isfile(path)}
     folders |= trusted(program.parent for program in programs if program.parent.name == "bin")
-    installs = (folder.parent for folder in folders if _is_install(folder))
+    installs = trusted(folder.parent for folder in folders if _is_install(folder))
+    editable = [path for install in installs - set(system) for path in _editable_packages(install)]
     git = [path for pattern in places.GIT_SETTINGS for path in Path.home().glob(pattern)]
     git += [platformdirs.user_config_path("git")]
     known = (*_in_homes(places.TOOLCHAINS), *_from_variables(places.TOOLCHAIN_VARIABLES), *git)
     ours = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.base_prefix, "lib"), Path(sys.executable), RUNNER)
-    return folders | programs | trusted((*installs, *known, *ours))
+    return folders | programs | installs | trusted((*editable, *known, *ours))
 
 
 def _steps(path: Path) -> Iterator[Path]:
@@ -134,6 +135,13 @@ def _is_install(folder: Path) -> bool:
     """Whether the folder's parent is a toolchain. Others, such as ~/.fly/bin, sit beside their credentials."""
     parts = ("lib", "libexec", "pkg", "versions", "installs")
     return folder.name in ("bin", "shims") and any(os.path.isdir(folder.parent / part) for part in parts)
+
+
+def _editable_packages(install: Path) -> Iterator[Path]:
+    """The folders that a Python installation imports from. Closed, they would only give "No module named"."""
+    for listing in install.glob("lib/python*/site-packages/*.pth"):
+        with suppress(OSError, UnicodeError):
+            yield from (Path(line) for line in listing.read_text().splitlines() if line.startswith("/"))
 
 
 def _homes() -> list[Path]:
