@@ -1,0 +1,13 @@
+"""The built-in agent: one tool loop on the OpenAI SDK."""
+
+from unstall.agents.base import Agent
+from unstall.agents.builtin.agent import BuiltinAgent
+from unstall.agents.builtin.model import Model
+from unstall.agents.builtin.tools import Tools
+from unstall.agents.registry import Setup
+
+
+async def open_agent(setup: Setup) -> Agent:
+    settings = setup.settings
+    tools = Tools(setup.layout, setup.shell, settings.command_seconds)
+    return BuiltinAgent(Model(settings), tools, billed=not settings.subscription)
