@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import shutil
+import uuid
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -75,11 +76,11 @@ class Program(asyncio.SubprocessProtocol):
         await self._over.wait()
         return self.exit_code or 0
 
-    def failure(self) -> AgentError:
-        """Says how the program ended, with its last words."""
+    def failure(self, stdout: str = "") -> AgentError:
+        """Says how the program ended, with its last words: on standard error, or else in `stdout`."""
         code = self.exit_code or 0
         how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
-        words = one_line(" ".join(self.stderr.strip().splitlines()[-3:]), 400)
+        words = one_line(" ".join((self.stderr.strip() or stdout.strip()).splitlines()[-3:]), 400)
         return AgentError(f"{self.name} {how}: {words}" if words else f"{self.name} {how}.")
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -118,12 +119,13 @@ async def running(
     `stdin` is sent and closed; None leaves it open for `send`. `environment` is added to this process's own.
     """
     name = os.path.basename(argv[0])
+    tag = f"UNSTALL_RUN_{uuid.uuid4().hex.upper()}"  # finds a daemon that has left the child's session
     try:
         transport, program = await asyncio.get_running_loop().subprocess_exec(
             lambda: Program(name),
             *argv,
             cwd=cwd,
-            env=child_environment(folder, {**os.environ, **(environment or {})}),
+            env=child_environment(folder, {**os.environ, **(environment or {}), tag: "1"}),
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
@@ -135,6 +137,6 @@ async def running(
         yield program
     finally:
         try:
-            await asyncio.to_thread(end_tree, transport.get_pid())
+            await asyncio.to_thread(end_tree, transport.get_pid(), tag)
         finally:
             transport.close()

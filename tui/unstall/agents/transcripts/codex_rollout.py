@@ -18,7 +18,7 @@ from unstall.text import one_line
 
 _KINDS = ("session_meta", "turn_context", "event_msg", "response_item")
 _SILENT_KINDS = ("world_state", "token_usage_record", "compacted")
-_SOURCES: dict[str, Source] = {"exec": "heartbeat", "cli": "chat", "vscode": "chat"}
+_SOURCES: dict[str, Source] = {"cli": "chat", "vscode": "chat"}
 _REFUSAL = re.compile(r"\breject(ed)?\b|blocked by policy|Sandbox\(?Denied|failed in sandbox")
 _MISTAKE = re.compile(r"unsupported call|failed to parse|\w+ (verification )?failed|aborted")
 

@@ -1,0 +1,166 @@
+"""The ACP adapter. A conversation is one process, which a cancel, an error or a new conversation ends."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+
+import msgspec
+from acp import RequestError
+
+from unstall.agents.acp.calls import Update
+from unstall.agents.acp.permissions import KINDS, is_closed, refusal
+from unstall.agents.acp.presets import PRESETS
+from unstall.agents.acp.session import Session
+from unstall.agents.acp.updates import Updates
+from unstall.agents.base import Agent, AgentError, Event, Order, Started, Traits
+from unstall.agents.effort import more_effort
+from unstall.agents.program import find_program, running
+from unstall.agents.registry import Setup
+from unstall.agents.transcripts.base import Record
+from unstall.errors import UnstallError
+from unstall.text import one_line
+
+_NO_ANSWER = {"outcome": {"outcome": "cancelled"}}
+
+
+class _Option(msgspec.Struct, rename="camel"):
+    option_id: str
+    kind: str
+
+
+class _Request(msgspec.Struct, rename="camel"):
+    tool_call: Update
+    options: list[_Option]
+
+
+class _Notice(msgspec.Struct, rename="camel"):
+    session_id: str
+    update: Record
+
+
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    order: Order
+    events: asyncio.Queue[Event | None]  # None: the agent has answered the prompt
+
+
+class AcpAgent:
+    def __init__(self, argv: list[str], label: str, setup: Setup) -> None:
+        self._argv = argv
+        self._label = label
+        self._setup = setup
+        self._stack = AsyncExitStack()
+        self._session: Session | None = None
+        self._updates = Updates()
+        self._turn: _Turn | None = None
+        self._reports_calls = False
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            self._label,
+            calls="reported" if self._reports_calls else "hidden",
+            billed=not self._setup.settings.subscription,
+        )
+
+    @property
+    def has_context(self) -> bool:
+        return self._session is not None and self._session.program.exit_code is None
+
+    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
+        async with AsyncExitStack() as unless_finished:
+            unless_finished.push_async_callback(self.close)
+            session = self._session if self._session and self.has_context else await self._open()
+            await self._configure(session, order)
+            turn = self._turn = _Turn(order, asyncio.Queue())
+            prompt = asyncio.create_task(session.prompt(order.prompt))
+            prompt.add_done_callback(lambda _: turn.events.put_nowait(None))
+            try:
+                while event := await turn.events.get():
+                    self._reports_calls = self._reports_calls or isinstance(event, Started)
+                    yield event
+            finally:
+                self._turn = None
+                if not prompt.done():
+                    await session.cancel(prompt)
+                prompt.cancel()
+                await asyncio.gather(prompt, return_exceptions=True)
+            stop = prompt.result()
+            for event in list(self._updates.end_turn(stop.usage)):
+                yield event
+            if stop.stop_reason in ("cancelled", "refusal"):
+                raise AgentError(f"{self._label} ended the turn with `{stop.stop_reason}`.")
+            unless_finished.pop_all()
+
+    async def _open(self) -> Session:
+        await self.close()
+        layout = self._setup.layout
+        program = await self._stack.enter_async_context(running(self._argv, layout.root, self._setup.folder, None))
+        session = Session(program, self._handle)
+        self._stack.push_async_callback(session.close)
+        await session.open(layout)
+        self._session, self._updates = session, Updates()
+        return session
+
+    async def _configure(self, session: Session, order: Order) -> None:
+        settings = self._setup.settings
+        models = session.offered("model")
+        wanted = (order.harder and settings.fallback_model) or settings.model
+        if wanted and wanted not in models:
+            advice = f"It offers {one_line(', '.join(models), 400)}" if models else "Set the model in its own settings"
+            raise AgentError(f"{self._label} does not let unstall choose `{wanted}`. {advice}.", fatal=True)
+        if models:
+            self._updates.model = wanted or session.defaults["model"]
+            await session.choose("model", self._updates.model)
+        if levels := session.offered("thought_level"):
+            usual = session.defaults["thought_level"]
+            more = next((level for level in (more_effort(usual), "high") if level in levels), usual)
+            await session.choose("thought_level", more if order.harder else usual)
+
+    async def _handle(self, method: str, params: object, is_notification: bool) -> object:
+        if method == "session/request_permission":
+            return await self._permit(msgspec.convert(params, _Request))
+        if not is_notification:
+            raise RequestError.method_not_found(method)
+        with suppress(msgspec.ValidationError):  # an update that we cannot read is no reason to end a turn
+            notice = msgspec.convert(params, _Notice)
+            if method == "session/update" and self._turn and self._session and notice.session_id == self._session.id:
+                for event in self._updates.read(notice.update):
+                    self._turn.events.put_nowait(event)
+        return None
+
+    async def _permit(self, request: _Request) -> object:
+        if (turn := self._turn) is None:
+            return _NO_ANSWER
+        call = self._updates.call(request.tool_call)
+        # Writing a control file is a stall and no blocker, so this refusal is not recorded as a denial.
+        closed = is_closed(call, turn.order)
+        call.denied = "" if closed else await refusal(call, self._setup)
+        # Never `allow_always`, which would outlast this run in the agent's own settings.
+        wanted = "reject_once" if closed or call.denied else "allow_once"
+        option = next((option for option in request.options if option.kind == wanted), None)
+        if option is None or self._turn is not turn:
+            return _NO_ANSWER
+        return {"outcome": {"outcome": "selected", "optionId": option.option_id}}
+
+    def forget_turn(self) -> None:
+        self.forget_all()
+
+    def forget_all(self) -> None:
+        self._session = None
+
+    async def close(self) -> None:
+        self._session = None
+        await self._stack.aclose()
+
+
+async def open_agent(setup: Setup) -> Agent:
+    name = setup.settings.command
+    if unknown := [kind for kind in setup.settings.acp_allow if kind not in KINDS]:
+        raise UnstallError(f"The setting `acp_allow` has no kind `{unknown[0]}`. The kinds are {', '.join(KINDS)}.")
+    if preset := PRESETS.get(name):
+        return AcpAgent(find_program(preset.command, f"install it with `{preset.install}`"), name, setup)
+    argv = find_program(name, f"give `--command` one of {', '.join(PRESETS)}, or the command line of an ACP agent")
+    return AcpAgent(argv, os.path.basename(argv[0]), setup)

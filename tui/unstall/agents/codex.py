@@ -1,0 +1,165 @@
+"""Drives the Codex CLI, one `codex exec --json` a turn, inside Codex's own sandbox."""
+
+import asyncio
+import glob
+import json
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from unstall.agents.base import Agent, AgentError, Event, Order, Reply, Said, Spent, Started, Traits
+from unstall.agents.effort import more_effort
+from unstall.agents.program import Program, find_program, running
+from unstall.agents.registry import Setup
+from unstall.agents.transcripts.base import Began, Ended, Item
+from unstall.agents.transcripts.codex_exec import CodexExecReader
+from unstall.agents.transcripts.codex_rollout import CodexRolloutReader, sessions_folder
+from unstall.records import Action
+
+_QUIET_SECONDS = 0.5
+_WRONG_USAGE = 2
+
+
+class Rollout:
+    """Follows a thread's rollout for what `exec --json` leaves out: denied calls, the model, and usage as it grows."""
+
+    def __init__(self) -> None:
+        self.reader = CodexRolloutReader()
+        self._path: Path | None = None
+        self._offset = 0
+
+    def news(self, thread: str) -> Iterator[Item]:
+        if thread and not self._path:
+            self._path = next(sessions_folder().glob(f"*/*/*/rollout-*{glob.escape(thread)}.jsonl"), None)
+        if not self._path:
+            return
+        with suppress(OSError), self._path.open("rb") as file:
+            file.seek(self._offset)
+            while (line := file.readline()).endswith(b"\n"):
+                self._offset += len(line)
+                yield from self.reader.feed_line(line)
+
+
+class Turn:
+    """Merges one turn's printed events with its rollout, so that nothing is told twice."""
+
+    def __init__(self, model: str) -> None:
+        self.ended: Ended | None = None
+        self._model = model
+        self._printed: set[str] = set()
+        self._printed_usage: list[Spent] = []
+        self._logs_usage = False
+
+    def printed(self, items: list[Item]) -> Iterator[Event]:
+        for item in items:
+            if isinstance(item, Ended):
+                self.ended = item
+            elif isinstance(item, Spent):
+                self._printed_usage.append(Spent(item.usage, self._model))
+            elif not isinstance(item, Began):
+                if isinstance(item, Started | Action):
+                    self._printed.add((item.action if isinstance(item, Started) else item).target)
+                if isinstance(item, Reply):
+                    yield Said(f"{item.text}\n")
+                yield item
+
+    def logged(self, items: Iterator[Item]) -> Iterator[Event]:
+        for item in items:
+            if isinstance(item, Spent):
+                self._logs_usage = True
+                yield item
+            elif isinstance(item, Action) and not item.ok and item.target not in self._printed:
+                yield Started(item)
+                yield item
+
+    def unlogged_usage(self) -> list[Spent]:
+        return [] if self._logs_usage else self._printed_usage
+
+
+class CodexAgent:
+    def __init__(self, argv: list[str], setup: Setup) -> None:
+        self._argv = argv
+        self._setup = setup
+        self._on_plan = setup.settings.subscription
+        self._model = setup.settings.model
+        self.forget_all()
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(f"codex {self._model}".strip(), billed=not self._on_plan)
+
+    @property
+    def has_context(self) -> bool:
+        return bool(self._events.thread)
+
+    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
+        settings = self._setup.settings
+        model = (order.harder and settings.fallback_model) or settings.model
+        events, rollout, turn = self._events, self._rollout, Turn(model)
+        # What a cut turn left behind is not this turn's, but it was paid for.
+        events.finish()
+        for item in [*rollout.news(events.thread), *rollout.reader.finish()]:
+            if isinstance(item, Spent):
+                yield item
+
+        async with running(
+            self._command(order, model), self._setup.layout.root, self._setup.folder, order.prompt
+        ) as program:
+            while (line := await _line_or_quiet(program)) != b"":
+                # The rollout is read only when all that was printed is in, which is how repeats are known.
+                for event in turn.printed(events.feed_line(line)) if line else turn.logged(rollout.news(events.thread)):
+                    yield event
+            await program.wait()
+        last = [*turn.logged(rollout.news(events.thread)), *turn.unlogged_usage()]
+        self._on_plan = self._on_plan or rollout.reader.on_plan
+        self._model = rollout.reader.model or model
+        for event in last:
+            yield event
+        if turn.ended is None:
+            self.forget_all()  # the thread may be what it cannot open
+            raise self._explain(program)
+        if turn.ended.error:
+            raise turn.ended.error
+
+    def _command(self, order: Order, model: str) -> list[str]:
+        effort = self._setup.settings.effort or "medium"
+        return [
+            *(*self._argv, "exec", "--json", "-s", "workspace-write"),
+            *(f"--add-dir={folder}" for folder in self._setup.layout.projects),
+            *([f"--model={model}"] if model else []),
+            *("-c", f"model_reasoning_effort={json.dumps(more_effort(effort) if order.harder else effort)}"),
+            # Unlike `--disable`, this form is accepted by versions that do not have the feature.
+            *("-c", "features.unbounded_connection_retries=false"),
+            *(["resume", self._events.thread] if self.has_context else []),
+            "-",
+        ]
+
+    def _explain(self, program: Program) -> AgentError:
+        if "--skip-git-repo-check" in program.stderr and program.exit_code != _WRONG_USAGE:
+            root = self._setup.layout.root
+            return AgentError(f"Codex works only in a git repository. Run `git init` in {root}.", fatal=True)
+        hopeless = program.exit_code == _WRONG_USAGE or "Error loading config" in program.stderr
+        return AgentError(str(program.failure()), fatal=hopeless)
+
+    def forget_turn(self) -> None:
+        self.forget_all()
+
+    def forget_all(self) -> None:
+        self._events = CodexExecReader()
+        self._rollout = Rollout()
+
+    async def close(self) -> None:
+        """No process outlives its turn."""
+
+
+async def _line_or_quiet(program: Program) -> bytes | None:
+    try:
+        async with asyncio.timeout(_QUIET_SECONDS):
+            return await program.line()
+    except TimeoutError:
+        return None
+
+
+async def open_agent(setup: Setup) -> Agent:
+    advice = "install it with `npm install -g @openai/codex`, or name it with `--command`"
+    return CodexAgent(find_program(setup.settings.command or "codex", advice), setup)
