@@ -11,7 +11,8 @@ from unstall.agents.transcripts.base import Record, text_of
 from unstall.agents.transcripts.codex_terms import unwrap
 from unstall.records import Action, Edit
 
-_KINDS: dict[str, Literal["read", "write", "shell", "plan"]] = {
+_Kind = Literal["read", "write", "shell", "plan", "other"]
+_KINDS: dict[str, _Kind] = {
     **dict.fromkeys(("read", "search", "fetch"), "read"),
     **dict.fromkeys(("edit", "delete", "move"), "write"),
     "execute": "shell",
@@ -59,7 +60,8 @@ class Call:
     started: float = field(default_factory=time.time)
 
     def merge(self, update: Update) -> None:
-        self.title = update.title or self.title
+        # A finished call is often given a new title, but it must be known by the one that it started with.
+        self.title = self.title if self.announced else update.title or self.title
         self.status = update.status or self.status
         # OpenCode calls an edit `other` while it asks about the folder.
         self.kind = update.kind if update.kind and update.kind != "other" else self.kind
@@ -87,7 +89,7 @@ class Call:
         return self.paths[0] if self.paths and self.kind in ("read", "edit", "delete", "move") else self.title
 
     def action(self) -> Action:
-        kind = "plan" if "todos" in self.arguments else _KINDS.get(self.kind, "other")
+        kind: _Kind = "plan" if "todos" in self.arguments else _KINDS.get(self.kind, "other")
         edits = (self.diffs or tuple(map(Edit, self.paths))) if kind == "write" else self.diffs
         fenced = _FENCED.fullmatch(self.output)
         output = fenced[2] if fenced else "" if self.output == "(no output)" else self.output

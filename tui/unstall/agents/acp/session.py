@@ -94,7 +94,7 @@ class Session:
                 opened = await self._request("session/new", place, _Opened)
         except TimeoutError:
             raise AgentError(
-                f"{self.program.name} did not answer in {_START_SECONDS} s. Check that the command starts it in ACP mode."
+                f"{self.program.name} did not answer in {_START_SECONDS} s. Check that it is started in ACP mode."
             ) from None
         self.id = opened.session_id
         self._options = {option.category or option.id: option for option in opened.config_options or []}

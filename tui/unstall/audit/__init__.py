@@ -1,0 +1,1 @@
+"""Judges recorded transcripts, with the changes taken from their tool calls."""

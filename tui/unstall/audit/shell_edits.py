@@ -1,0 +1,61 @@
+"""What a shell command did to files, as far as its text tells."""
+
+import re
+from collections.abc import Iterator
+from posixpath import basename
+
+from unstall.agents.transcripts.patches import patch_edits
+from unstall.judge.commands import steps, written_paths
+from unstall.records import Edit
+
+_NO_CONTENT = ("mkdir", "rmdir", "touch")
+_HEREDOC = re.compile(r"^([^\n<]*+<<-?[ \t]*['\"]?(\w+)[^\n]*)\n(.*?)(?:^\s*\2$|\Z)", re.MULTILINE | re.DOTALL)
+_DIFF_TARGET = re.compile(r"^\+\+\+ (?:b/)?(?!/dev/null)(\S+)", re.MULTILINE)
+_NAME = r"""\(\s*['"]([^'"\n]{1,300})['"]"""
+_OPENED = re.compile(rf"""open{_NAME}\s*,\s*(?:mode=)?['"][wax]|(?:write|append)File(?:Sync)?{_NAME}""")
+_PATH = re.compile(rf"Path{_NAME}")
+
+
+def shell_edits(command: str) -> list[Edit]:
+    """An append is an edit that replaces nothing. `new` is None where the command does not spell the text out."""
+    if "*** Begin Patch" in command:
+        return list(patch_edits(command))
+    all_steps = steps(command)
+    empty = {basename(word.rstrip("/")) for step in all_steps if step.program in _NO_CONTENT for word in step.operands}
+    texts: dict[str, list[Edit]] = {}
+    for edit in _spelled_out(command):
+        texts.setdefault(basename(edit.path), []).append(edit)
+    edits = []
+    for path in dict.fromkeys((*written_paths(command), *_scripted(command))):
+        if known := texts.get(basename(path)):
+            edits += [Edit(path, edit.old, edit.new) for edit in known]
+        elif basename(path) not in empty:
+            edits.append(Edit(path))
+    return edits
+
+
+def _spelled_out(command: str) -> Iterator[Edit]:
+    if "<<" in command:
+        for header, _, body in _HEREDOC.findall(command):
+            if all(step.sort != "experiment" for step in steps(header)):
+                appends = ">>" in header or "tee -a" in header
+                yield from (Edit(path, "" if appends else None, body) for path in written_paths(header)[-1:])
+    for step in steps(command):
+        if step.program in ("echo", "printf"):
+            text = " ".join(step.words[1:]).removeprefix("-e ").replace("\\n", "\n") + "\n"
+            for path in step.outputs:
+                appends = any(f">>{gap}{path}" in command for gap in ("", " ", ' "', " '"))
+                yield Edit(path, "" if appends else None, text)
+
+
+def _scripted(command: str) -> Iterator[str]:
+    """The files that an inline script, a diff or an in-place Perl names."""
+    for step in steps(command):
+        if step.program.startswith(("python", "node")):
+            yield from (opened or written for opened, written in _OPENED.findall(command))
+            if ".write_text(" in command or ".write_bytes(" in command:
+                yield from _PATH.findall(command)
+        elif step.program == "patch" or step.words[:2] == ("git", "apply"):
+            yield from _DIFF_TARGET.findall(command)
+        elif step.program == "perl" and any(re.match(r"-\w*i", word) for word in step.words):
+            yield from step.operands[-1:]

@@ -1,0 +1,63 @@
+"""`unstall audit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from unstall.cli import options
+from unstall.errors import UnstallError
+from unstall.text import count, one_line
+
+if TYPE_CHECKING:
+    from unstall.audit.auditor import Auditor
+    from unstall.audit.summary import Summary
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(dir_okay=False, path_type=Path))
+@options.as_json
+def audit(files: tuple[Path, ...], as_json: bool) -> None:
+    """Judge recorded transcripts: what did the agent do all night?
+
+    Reads OpenClaw's JSONL and SQLite, Codex's rollouts and `exec --json` output, and Claude Code's `stream-json`.
+    Give the files oldest first.
+    """
+    from unstall.audit.auditor import Auditor
+    from unstall.audit.summary import Summary
+    from unstall.cli.audit_lines import summary_lines
+    from unstall.masking import Masker
+
+    auditor, summary, unread = Auditor(Masker.from_environment()), Summary(), 0
+    for path in files:
+        try:
+            _audit_file(path, auditor, summary, as_json=as_json)
+        except BrokenPipeError:
+            raise
+        except (UnstallError, OSError) as error:
+            problem = f"Cannot read {path}: {error.strerror}." if isinstance(error, OSError) else str(error)
+            click.echo(f"Error: {one_line(problem, 1000)}", err=True)
+            unread += 1
+    if unread < len(files):
+        click.echo("\n".join(summary_lines(summary)), err=as_json)
+    if unread:
+        raise click.exceptions.Exit(1)
+
+
+def _audit_file(path: Path, auditor: "Auditor", summary: "Summary", *, as_json: bool) -> None:
+    from unstall.audit.transcript import conversations
+    from unstall.cli.audit_lines import turn_line
+
+    name, skipped = one_line(str(path), 1000), 0
+    for number, (reader, items) in enumerate(conversations(path)):
+        if not (number or as_json):
+            click.echo(f"{name} ({reader.format})")
+        for turn in auditor.turns(reader, items):
+            summary.add(turn)
+            if as_json:
+                options.print_json(turn.event() | {"file": name})
+            else:
+                click.echo(turn_line(turn))
+        skipped += reader.skipped
+    if skipped:
+        click.echo(f"{name}: skipped {count(skipped, 'unknown or damaged record')}.", err=as_json)
