@@ -20,7 +20,7 @@ class BuiltinAgent:
         self._model = model
         self._tools = tools
         self._conversation = Conversation()
-        self.traits = Traits(model.name, calls="lockstep", takes_instructions=True, billed=billed)
+        self.traits = Traits(model.name, calls="lockstep", takes_instructions=True, window=model.window, billed=billed)
 
     @property
     def has_context(self) -> bool:

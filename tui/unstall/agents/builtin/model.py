@@ -25,7 +25,7 @@ class Model:
         self._endpoint = Endpoint(settings)
         is_openai = self._endpoint.is_openai
         self._is_chat = settings.api == "chat" or (settings.api is None and not is_openai)
-        self._window = settings.context_window or (_OPENAI_WINDOW if is_openai else _OTHER_WINDOW)
+        self.window = settings.context_window or (_OPENAI_WINDOW if is_openai else _OTHER_WINDOW)
         self._characters_per_token = 3.0
         self.name = settings.model or DEFAULT_MODEL
 
@@ -35,11 +35,11 @@ class Model:
     @property
     def result_limit(self) -> int:
         """The characters that one tool result may take: about a sixth of the window."""
-        return min(self._window // 2, 40_000)
+        return min(self.window // 2, 40_000)
 
     @property
     def _output_room(self) -> int:
-        return self._settings.max_output_tokens or self._window // 8
+        return self._settings.max_output_tokens or self.window // 8
 
     async def respond(
         self, conversation: Conversation, order: Order, tools: list[Json], *, must_call: bool
@@ -109,16 +109,16 @@ class Model:
         return Usage(int(size / self._characters_per_token), 0, int(written / self._characters_per_token))
 
     def _fit(self, conversation: Conversation, fixed: int) -> None:
-        tokens = max(self._window * 0.95 - self._output_room, self._window / 2)
+        tokens = max(self.window * 0.95 - self._output_room, self.window / 2)
         conversation.fit(int(tokens * self._characters_per_token) - fixed)
 
     def _shrink(self, conversation: Conversation, fixed: int, overflow: Overflow) -> None:
-        before, window = conversation.size, self._window
+        before, window = conversation.size, self.window
         tokens = (fixed + before) / self._characters_per_token
-        self._window = min(self._window, overflow.window or max(int(tokens), _SMALLEST_WINDOW))
+        self.window = min(self.window, overflow.window or max(int(tokens), _SMALLEST_WINDOW))
         self._fit(conversation, fixed)
         conversation.fit(before * 3 // 4)  # whatever our estimate says, this much was too much
-        if conversation.size >= before and self._window == window:
+        if conversation.size >= before and self.window == window:
             advice = "Shorten the persona and memory files, or give the server a larger context"
             raise self._give_up(conversation, AgentError(f"The prompt does not fit. {overflow} {advice}."))
 
