@@ -59,5 +59,15 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None and value is not False and value != ()}
 
 
+def resolve_root(root: Path, flags: Mapping[str, Any]) -> Path:
+    """The workspace. For OpenClaw with no DIR given, it is the one in OpenClaw's config."""
+    typed = click.get_current_context().get_parameter_source("root") is not click.core.ParameterSource.DEFAULT
+    if typed or flags.get("agent") != "openclaw":
+        return root
+    from unstall.agents.openclaw import config
+
+    return config.workspace().resolve()
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value))

@@ -36,6 +36,10 @@ class StateFolder:
         return self.path / "journal.db"
 
     @property
+    def contents(self) -> Path:
+        return self.path / "contents.db"
+
+    @property
     def status(self) -> Path:
         return self.path / "live" / "status.json"
 

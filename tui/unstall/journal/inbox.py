@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -12,6 +13,7 @@ from filelock import FileLock
 
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder, is_locked, replace_file
+from unstall.text import printable
 
 Verb = Literal[
     "pause",
@@ -26,6 +28,7 @@ Verb = Literal[
     "keep",
     "rollback",
     "undo",
+    "restore",  # version
     "allow",  # text: the request that was shown
     "deny",  # text: the request that was shown
     "stop",
@@ -38,23 +41,27 @@ class Command:
     text: str = ""
     task: str = ""
     turn: int = 0
+    version: int = 0
 
 
-def send(folder: StateFolder, command: Command) -> None:
+def send(folder: StateFolder, command: Command) -> Path:
+    """Returns the command's file, which is gone once the worker has carried it out."""
     if not folder.has_worker():
         raise UnstallError("No worker is running in this workspace. Start one with `unstall` or `unstall run`.")
-    replace_file(folder.inbox / f"{time.time_ns()}-{os.getpid()}.json", msgspec.json.encode(command))
+    path = folder.inbox / f"{time.time_ns()}-{os.getpid()}.json"
+    replace_file(path, msgspec.json.encode(replace(command, text=printable(command.text))))
+    return path
 
 
 def receive(folder: StateFolder) -> Iterator[Command]:
     """Takes the waiting commands, oldest first."""
     for path in sorted(folder.inbox.glob("[0-9]*.json")):
-        data = path.read_bytes()
-        path.unlink()
         try:
-            yield msgspec.json.decode(data, type=Command)
+            yield msgspec.json.decode(path.read_bytes(), type=Command)
         except msgspec.DecodeError:  # A power cut can leave the file empty.
             continue
+        finally:
+            path.unlink()
 
 
 @contextmanager

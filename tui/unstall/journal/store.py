@@ -38,7 +38,7 @@ COMMIT;
 """
 _LAST = 2**62
 _TOTALS = """count(*), total(stalled), total(verdict = 'done'), total(verified), total(parked),
-    total(input), total(cached), total(output), sum(cost)"""
+    total(verdict = 'error' AND input + output = 0), total(input), total(cached), total(output), sum(cost)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,7 @@ class Totals:
     verified: int
     parked: int
     usage: Usage
+    unpaid_errors: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +127,9 @@ class Journal:
     def turns(self, first: int = 1, last: int = _LAST) -> Iterator[Turn]:
         return self._turns("WHERE number BETWEEN ? AND ? ORDER BY number", first, last)
 
+    def turns_on(self, task: str, first: int) -> Iterator[Turn]:
+        return self._turns("WHERE number >= ? AND task = ? ORDER BY number", first, task)
+
     def detail(self, number: int) -> Detail | None:
         data = self._one("SELECT detail FROM details WHERE number = ?", number)
         return msgspec.json.decode(data, type=Detail) if data else None
@@ -165,20 +169,24 @@ class Journal:
 
     # Versions of control files
 
-    def keep_version(self, turn: int, path: str, why: str, content: bytes) -> None:
-        if content != self._one("SELECT content FROM versions WHERE path = ? ORDER BY id DESC LIMIT 1", path):
+    def keep_version(self, turn: int, path: str, why: str, content: bytes) -> int:
+        """Keeps the content unless it is the file's last version already, and returns the version's id."""
+        last = "SELECT {} FROM versions WHERE path = ? ORDER BY id DESC LIMIT 1"
+        if content != self._one(last.format("content"), path):
             self._db.execute(
                 "INSERT INTO versions (turn, at, path, why, content) VALUES (?, ?, ?, ?, ?)",
                 (turn, time.time(), path, why, content),
             )
+        return int(self._one(last.format("id"), path))
 
     def versions(self) -> list[KeptVersion]:
         rows = self._db.execute("SELECT id, turn, at, path, why, length(content) FROM versions ORDER BY id")
         return [KeptVersion(*row) for row in rows]
 
-    def version_content(self, version: int) -> bytes | None:
-        content: bytes | None = self._one("SELECT content FROM versions WHERE id = ?", version)
-        return content
+    def version(self, version: int) -> tuple[str, bytes] | None:
+        """Its path and content."""
+        row = self._db.execute("SELECT path, content FROM versions WHERE id = ?", (version,)).fetchone()
+        return (row[0], row[1]) if row else None
 
     # State
 
@@ -189,10 +197,7 @@ class Journal:
         data = self._one("SELECT value FROM state WHERE key = ?", key)
         return msgspec.json.decode(data, type=kind) if data else None
 
-    def forget(self, key: str) -> None:
-        self._db.execute("DELETE FROM state WHERE key = ?", (key,))
-
 
 def _totals(row: Any) -> Totals:
-    turns, stalled, done, verified, parked, sent, cached, output = map(int, row[:-1])
-    return Totals(turns, stalled, done, verified, parked, Usage(sent, cached, output, row[-1]))
+    turns, stalled, done, verified, parked, unpaid, sent, cached, output = map(int, row[:-1])
+    return Totals(turns, stalled, done, verified, parked, Usage(sent, cached, output, row[-1]), unpaid)

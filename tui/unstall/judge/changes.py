@@ -60,7 +60,10 @@ def is_paperwork(path: str, task: str) -> bool:
     elif suffix in patterns.PAPERWORK_SUFFIXES or (not suffix and stem.isupper()):
         if patterns.PROSE_STEMS.search(task) and folders & {"doc", "docs"}:
             return False
-        signs = {words[0]} & patterns.PAPERWORK_FIRST_WORDS | {words[-1]} & patterns.PAPERWORK_LAST_WORDS
+        signs = {words[0]} & patterns.PAPERWORK_FIRST_WORDS | {
+            words[-1],
+            "".join(words),
+        } & patterns.PAPERWORK_LAST_WORDS
         signs |= folders & patterns.PAPERWORK_FOLDERS
     else:
         return False

@@ -1,5 +1,6 @@
 """Splits a shell command into its simple commands, and says what sort each one is."""
 
+import posixpath
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -78,6 +79,23 @@ def steps(command: str) -> tuple[Step, ...]:
                 outputs.append(word)
             redirect = ""
     return tuple(found)
+
+
+def written_paths(command: str) -> list[str]:
+    """The paths that the command plainly writes, from the folder in which it starts."""
+    folder, paths = "", []
+    for step in steps(command):
+        targets = step.outputs
+        if step.program == "cd" and step.operands:
+            folder = _under(folder, step.operands[0])
+        elif step.sort == "write" and not targets and step.program != "git":
+            targets = step.operands if step.program in ("touch", "rm", "tee") else step.operands[-1:]
+        paths += [_under(folder, target) for target in targets]
+    return paths
+
+
+def _under(folder: str, path: str) -> str:
+    return path if path.startswith("~") else posixpath.normpath(posixpath.join(folder, path))
 
 
 def _finish(words: list[str], outputs: list[str]) -> tuple[Step, ...]:

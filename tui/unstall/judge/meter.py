@@ -13,6 +13,11 @@ def moved(meter: int, verdict: Verdict) -> int:
     return 0 if verdict == "done" else meter
 
 
+def corrected(meter: int, verdict: Verdict) -> int:
+    """The meter once a person marks the verdict as wrong: a stall was none, and anything else was one."""
+    return max(meter - 1, 0) if verdict in STALLS else min(meter + 1, FULL - 1)
+
+
 def next_rung(meter: int, verdict: Verdict, rung: Rung) -> Rung:
     """The rung after a turn that ran on `rung`. A turn that failed is tried again as it was."""
     if verdict == "error":

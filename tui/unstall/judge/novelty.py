@@ -17,7 +17,8 @@ _OUTPUT_READ = 20_000
 _SHORT_ANSWER = 2
 # What viewers put before a line: its number, grep's file name, a diff's sign, or a commit's id.
 _GUTTER = re.compile(r"^(?:[^\s:]+\.\w+[:-](?:\d+[:-])?|\d+[\t:|→]|[+-](?!-))")
-_DIFF_FRAME = re.compile(r"@@ .*|index .*|diff --git .*|(?:---|\+\+\+) [ab/].*|total \d+|(?:commit|Author:|Date:) .*")
+_DIFF_FRAME = re.compile(r"@@ .*|index\b.*|diff --git .*|(?:---|\+\+\+) [ab/].*|total \d+|(?:commit|Author:|Date:) .*")
+_FILE_DIFF = re.compile(r"^diff --git a/(\S+) .*(?:\n(?:[-+ @\\]|index |new file ).*)*", re.M)
 _FILE_NAME = re.compile(r"[\w./-]+\.(?:md|txt|json)\b", re.I)
 _VARIABLE = re.compile(r"\$\([^()]*\)+|`[^`]*`|\$\{?\w+\}?|%[sd]|\\n")
 
@@ -79,7 +80,10 @@ class Novelty:
     def _lines(self, action: Action, how: Probe) -> list[str]:
         echoes = _echoes(action.target) if action.kind == "shell" else []
         lines = []
-        for raw in _steady(clip(action.output, _OUTPUT_READ)).splitlines():
+        output = _FILE_DIFF.sub(
+            lambda diff: "" if self._is_control(diff[1]) else diff[0], clip(action.output, _OUTPUT_READ)
+        )
+        for raw in _steady(output).splitlines():
             line = raw.strip()
             if how == "read":
                 if _DIFF_FRAME.fullmatch(line) or any(map(self._is_control, _FILE_NAME.findall(line))):

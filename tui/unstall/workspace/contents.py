@@ -21,9 +21,13 @@ _AT_ONCE = 200
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS files (name BLOB, signature INTEGER, digest TEXT, mode INTEGER, PRIMARY KEY (name, signature));
+CREATE TABLE IF NOT EXISTS files (
+    name BLOB, signature INTEGER, digest TEXT, mode INTEGER, PRIMARY KEY (name, signature)
+);
 CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, data BLOB);
-CREATE TABLE IF NOT EXISTS origins (task TEXT, name BLOB, digest TEXT, mode INTEGER, latest TEXT, PRIMARY KEY (task, name));
+CREATE TABLE IF NOT EXISTS origins (
+    task TEXT, name BLOB, digest TEXT, mode INTEGER, new_digest TEXT, new_mode INTEGER, PRIMARY KEY (task, name)
+);
 """
 
 
@@ -34,11 +38,15 @@ def signature(info: os.stat_result) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """A file as a task found it, and the digest of what the task last made of it. None: absent."""
+    """A file as a task found it, and as the task last left it. None: absent."""
 
     name: str
     found: Version | None
-    latest: str | None
+    latest: Version | None
+
+    @property
+    def changed(self) -> bool:
+        return self.found != self.latest
 
 
 class Contents:
@@ -63,7 +71,7 @@ class Contents:
         with self._lock:
             query = "SELECT digest, mode FROM files WHERE name = ? AND signature = ?"
             row = self._db.execute(query, (os.fsencode(name), wanted)).fetchone()
-        return Version(row[0], None, row[1]) if row else None
+        return _version(*row) if row else None
 
     def data(self, digest: str) -> bytes | None:
         with self._lock:
@@ -155,28 +163,32 @@ class Contents:
 
     def note_origins(self, task: str, changes: Iterable[Change]) -> None:
         rows = [
-            (
-                task,
-                os.fsencode(c.path),
-                c.before and c.before.digest,
-                c.before and c.before.mode,
-                c.after and c.after.digest,
-            )
-            for c in changes
+            (task, os.fsencode(change.path), *_columns(change.before), *_columns(change.after)) for change in changes
         ]
         with self._lock, self._db:
+            # If someone else edited the file since the task last did, going back stops at their version.
             self._db.executemany(
-                "INSERT INTO origins VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET latest = excluded.latest", rows
+                "DELETE FROM origins WHERE task = ? AND name = ? AND new_digest IS NOT ?", [row[:3] for row in rows]
+            )
+            self._db.executemany(
+                "INSERT INTO origins VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (task, name) "
+                "DO UPDATE SET new_digest = excluded.new_digest, new_mode = excluded.new_mode",
+                rows,
             )
 
     def origins(self, task: str) -> list[Origin]:
         with self._lock:
-            rows = self._db.execute("SELECT name, digest, mode, latest FROM origins WHERE task = ?", (task,)).fetchall()
-        return [
-            Origin(os.fsdecode(name), Version(digest, None, mode) if digest else None, latest)
-            for name, digest, mode, latest in rows
-        ]
+            rows = self._db.execute("SELECT * FROM origins WHERE task = ? ORDER BY name", (task,)).fetchall()
+        return [Origin(os.fsdecode(row[1]), _version(*row[2:4]), _version(*row[4:])) for row in rows]
 
     def forget_origins(self, task: str) -> None:
         with self._lock, self._db:
             self._db.execute("DELETE FROM origins WHERE task = ?", (task,))
+
+
+def _columns(version: Version | None) -> tuple[str | None, int]:
+    return (version.digest, version.mode) if version else (None, 0)
+
+
+def _version(digest: str | None, mode: int) -> Version | None:
+    return Version(digest, None, mode) if digest else None

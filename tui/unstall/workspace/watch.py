@@ -42,6 +42,7 @@ class Watcher:
     def __init__(self, on_event: Callable[[Path], None]) -> None:
         self.problem = ""
         self._on_event = on_event
+        self._plain = _Handler(lambda _, changed: on_event(Path(changed)))
         self._observer = Observer(timeout=3600)
 
     def __enter__(self) -> Self:
@@ -54,7 +55,7 @@ class Watcher:
 
     def watch_folder(self, path: Path) -> None:
         """The folder's own files. When events were lost, or the folder is gone, its own path is reported."""
-        self._schedule(_Handler(lambda _, changed: self._on_event(Path(changed))), str(path), recursive=False)
+        self._schedule(self._plain, str(path), recursive=False)
 
     def watch_workspace(self, layout: Layout) -> None:
         """Every folder that is not ignored, now and as new ones appear."""

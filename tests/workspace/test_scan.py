@@ -1,0 +1,146 @@
+import os
+import queue
+import shutil
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from support.worker import put, wait_for
+from unstall.errors import UnstallError
+from unstall.settings import Settings
+from unstall.workspace.contents import Contents, signature
+from unstall.workspace.layout import Layout
+from unstall.workspace.rollback import roll_back
+from unstall.workspace.scan import Tree
+from unstall.workspace.watch import Watcher
+
+
+def layout_of(root, **settings):
+    return Layout(root, root / "TASKS.md", Settings(**settings))
+
+
+@pytest.fixture
+def contents(root, tmp_path):
+    with closing(Contents(root, tmp_path / "contents.db")) as store:
+        yield store
+
+
+@pytest.fixture
+def after(root, contents):
+    """The names that a shell command changes."""
+
+    def changed(command, task="", **settings):
+        tree = Tree(layout_of(root, **settings), contents)
+        tree.mark(task)
+        subprocess.run(command, shell=True, cwd=root, check=True)
+        changes = tree.changes()
+        contents.note_origins("task", changes)
+        return [change.path for change in changes]
+
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("touch a.py; cp a.py b; mv b a.py; mkdir empty", []),
+        ("cp -p a.py /dev/null; touch -r a.py ../stamp; echo 2 > a.py; touch -r ../stamp a.py", ["a.py"]),
+        ("chmod +x a.py", ["a.py"]),
+        ("mv lib pkg", ["lib/b.py", "pkg/b.py"]),
+        ("ln -s nowhere link; mkfifo pipe", ["link", "pipe"]),
+        ("git init -q . && git add -A && git commit -qm all", []),
+        ("mkdir -p lib/__pycache__ node_modules/x; echo > lib/__pycache__/b.pyc; echo > node_modules/x/i.js", []),
+        ("mkdir env; echo > env/pyvenv.cfg; echo > env/x.py", []),
+        ("echo 1 > build/out; echo 1 > lib/x.tmp", []),
+        ("echo 1 > keep.tmp", ["keep.tmp"]),
+        ("echo 2 > repos/app/c.py; echo 1 > repos/app/d.tmp", ["repos/app/c.py", "repos/app/d.tmp"]),
+        ("echo lib > .gitignore", [".gitignore"]),
+        ("echo x > memory/today.md", ["memory/today.md"]),
+        ("echo 1 > \"$(printf 'caf\\351')\"", ["caf\udce9"]),
+    ],
+)
+def test_what_counts_as_a_change(root, after, command, expected):
+    ignored = "build/\n*.tmp\n!keep.tmp\nrepos/\nmemory/\n"
+    put(root, {"a.py": "1\n", "lib/b.py": "1\n", ".gitignore": ignored, "build/out": "", "memory/today.md": ""})
+    put(root, {"repos/app/.git/HEAD": "", "repos/app/c.py": "1\n"})
+    assert after(command) == expected
+
+
+def test_an_ignored_folder_counts_when_the_task_names_it(root, after):
+    put(root, {".gitignore": "dist/\n"})
+    assert after("mkdir dist; echo 1 > dist/app.tar", task="Build the release into dist/") == ["dist/app.tar"]
+
+
+def test_an_ignored_file_counts_when_a_call_names_it(root, contents):
+    put(root, {".gitignore": "local/\n", "local/app.ini": "a\n"})
+    tree = Tree(layout_of(root), contents)
+    tree.mark()
+    tree.expect(["local/app.ini"])
+    put(root, {"local/app.ini": "b\n"})
+    [change] = tree.changes()
+    assert (change.before.text, change.after.text) == ("a\n", "b\n")
+
+
+def test_projects_and_the_users_patterns(root, after):
+    (root.parent / "app").mkdir()
+    command = "mkdir ../app/gen; echo 1 | tee ../app/gen/x.py ../app/main.py"
+    assert after(command, project=("../app",), ignore=("/gen/",)) == ["../app/main.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "role"),
+    [
+        ("MEMORY.md", "", "control"),
+        ("notes/ideas.md", "", "control"),
+        ("diary/today.md", "", "control"),
+        ("memory/cache.py", "", "work"),
+        ("src/notes/help.md", "", "work"),
+        ("../app/AGENTS.md", "", "work"),
+        ("notes/ideas.md", "Sort the list in `ideas.md`.", "work"),
+        ("notes/talks/a.md", "Write up each talk under notes/talks/", "work"),
+        ("notes/ideas.md", "Add release notes", "control"),
+        ("AGENTS.md", "更新AGENTS.md的规则", "work"),
+        ("TASKS.md", "Tidy TASKS.md", "control"),
+        ("HEARTBEAT.md", "Tidy HEARTBEAT.md", "control"),
+    ],
+)
+def test_roles(root, name, task, role):
+    assert layout_of(root, control=("diary/",)).role(name, task) == role
+
+
+def test_a_missing_workspace_is_an_error_not_a_deletion(root, contents):
+    put(root, {"a.py": "1\n"})
+    tree = Tree(layout_of(root), contents)
+    tree.mark()
+    shutil.rmtree(root)
+    with pytest.raises(UnstallError, match="does not exist"):
+        tree.changes()
+
+
+def test_the_store_fills_in_the_background(root, contents):
+    put(root, {f"m{n}.py": f"{n}\n" for n in range(450)})
+    Tree(layout_of(root), contents).mark()
+    wait_for(lambda: all(contents.known(path.name, signature(path.stat())) for path in root.iterdir()))
+
+
+def test_roll_back_spares_what_a_person_edited_since(root, contents, after):
+    put(root, {"a.py": "1\n", "gone.bin": b"\0\1", "theirs.py": "1\n", "run.sh": "ls\n"})
+    after("echo 2 > a.py; rm gone.bin; echo 2 > theirs.py; echo new > new.py; chmod +x run.sh")
+    after("echo 3 > a.py")
+    put(root, {"theirs.py": "mine\n"})
+    assert roll_back(layout_of(root), contents, "task") == ["theirs.py"]
+    files = {path.name: path.read_bytes() for path in root.iterdir()}
+    assert files == {"a.py": b"1\n", "gone.bin": b"\0\1", "theirs.py": b"mine\n", "run.sh": b"ls\n"}
+    assert not os.access(root / "run.sh", os.X_OK)
+
+
+def test_the_watcher_follows_new_folders_and_leaves_out_ignored_ones(root):
+    put(root, {"node_modules/x/i.js": "", "lib/a.py": ""})
+    seen = queue.SimpleQueue()
+    with Watcher(seen.put) as watcher:
+        watcher.watch_workspace(layout_of(root))
+        for name in ("lib/a.py", "fresh/b.py", "fresh/c.py"):
+            put(root, {"node_modules/x/i.js": name, name: "1"})
+            while (path := seen.get(timeout=60)) != root / name:
+                assert "node_modules" not in path.parts

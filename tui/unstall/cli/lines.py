@@ -1,0 +1,36 @@
+"""Turns and states as lines of plain text."""
+
+from datetime import datetime
+
+from unstall.journal.status import Status
+from unstall.records import Turn, Usage
+from unstall.text import one_line
+
+
+def clock(moment: float) -> str:
+    when = datetime.fromtimestamp(moment)
+    return when.strftime("%H:%M:%S" if when.date() == datetime.now().date() else "%Y-%m-%d %H:%M")
+
+
+def money(usage: Usage) -> str:
+    if usage.cost is not None:
+        return f"${usage.cost:,.2f}"
+    return "cost unknown" if usage.input or usage.output else "$0.00"
+
+
+def turn_lines(turn: Turn, previous_task: str) -> str:
+    """The turn, under its task if that is a new one."""
+    verdict = "verified" if turn.verified else turn.verdict or "running"
+    marks = " [parked]" * turn.parked + " [marked wrong]" * turn.wrong
+    lines = [] if turn.task == previous_task else [one_line(turn.task, 300)]
+    lines.append(
+        f"{turn.number:>5} {clock(turn.started)} {turn.rung:<9} {verdict:<11} {turn.meter}/4  "
+        f"{one_line(turn.reason, 600)}{marks}"
+    )
+    return "\n".join((*lines, *(f"      ! {one_line(warning, 600)}" for warning in turn.warnings)))
+
+
+def state_line(status: Status) -> str:
+    beat = f" Next beat at {clock(status.next_beat)}." if status.next_beat else ""
+    rest = f"{one_line(status.note, 1000)}{beat}".strip()
+    return status.state.replace("_", " ") + (f": {rest}" if rest else "")

@@ -1,0 +1,122 @@
+"""The commands that steer a running worker."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from unstall.cli import options
+from unstall.errors import UnstallError
+from unstall.journal.folder import StateFolder
+from unstall.journal.inbox import Command, send
+from unstall.journal.status import Status, read_status
+from unstall.text import count, one_line
+
+_PATIENCE = 30
+
+
+def _wait_until(happened: Callable[[], bool], failure: str) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while not happened():
+        if time.monotonic() > deadline:
+            raise UnstallError(f"{failure} after {_PATIENCE} s. See `unstall status`.")
+        time.sleep(0.005)
+
+
+def _status(root: Path) -> Status:
+    return read_status(StateFolder.of(root)) or Status(str(root))
+
+
+def deliver(folder: StateFolder, command: Command) -> None:
+    """Returns once the worker has carried the command out."""
+    sent = send(folder, command)
+    _wait_until(lambda: not (sent.exists() and folder.has_worker()), "The worker has not answered")
+
+
+def _steer(root: Path, command: Command, done: str) -> None:
+    deliver(StateFolder.of(root), command)
+    click.echo(done)
+
+
+@click.command()
+@options.workspace
+def pause(root: Path) -> None:
+    """Pause the worker at once, even in the middle of a turn."""
+    _steer(root, Command("pause"), "Paused.")
+
+
+@click.command()
+@options.workspace
+def resume(root: Path) -> None:
+    """Go on after a pause, or on top of half-done work."""
+    _steer(root, Command("resume"), "Resumed.")
+
+
+@click.command()
+@options.workspace
+def force(root: Path) -> None:
+    """Start a turn now that must call a work tool."""
+    now = _status(root)
+    if now.state in ("finished", "needs_human", "limit"):
+        raise UnstallError(f"There is nothing to force. {now.note}")
+    _steer(root, Command("force"), "Forcing a turn.")
+
+
+@click.command()
+@click.argument("text")
+@options.workspace
+def say(text: str, root: Path) -> None:
+    """Send the agent a message with its next turn."""
+    if not text.strip():
+        raise click.UsageError("The message is empty.")
+    _steer(root, Command("say", text), "The agent gets that with its next turn.")
+
+
+@click.command()
+@click.argument("text")
+@options.workspace
+@click.option("--task", "words", metavar="WORDS", default="", help="Part of the task's text, if several are waiting.")
+@options.tasks_flag
+def answer(text: str, root: Path, words: str, tasks: str | None) -> None:
+    """Answer a parked task, so that it resumes."""
+    from unstall.settings import load_settings
+    from unstall.workspace.tasks import TaskFile, find_task_file, reopen
+
+    folder = StateFolder.of(root)
+    file = TaskFile(find_task_file(root, tasks or _status(root).task_file or load_settings(root).tasks))
+    waiting = [task.text for task in file.read().waiting]
+    chosen = [task for task in waiting if task == words] or [task for task in waiting if words.lower() in task.lower()]
+    if not waiting:
+        raise UnstallError(f"No task in {file.path.name} is waiting for an answer.")
+    if len(chosen) != 1:
+        raise UnstallError("\n  ".join(("Say which task with --task WORDS:", *map(one_line, chosen or waiting))))
+    done = f"Reopened: {one_line(chosen[0])}"
+    if folder.has_worker():
+        _steer(root, Command("answer", text, chosen[0]), done)
+    else:
+        file.update(lambda source: reopen(source, chosen[0], text))
+        click.echo(done)
+
+
+@click.command()
+@options.workspace
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def rollback(root: Path, yes: bool) -> None:
+    """Undo the half-done work of a parked task."""
+    files = _status(root).half_done
+    if not files:
+        raise UnstallError("No parked task is holding half-done work here.")
+    if not yes:
+        click.confirm("\n  ".join(("Put these back as the task found them?", *files)) + "\n", abort=True)
+    _steer(root, Command("rollback"), f"Rolled back {count(len(files), 'file')}.")
+
+
+@click.command()
+@options.workspace
+def stop(root: Path) -> None:
+    """Stop the worker, and all that it started."""
+    folder = StateFolder.of(root)
+    send(folder, Command("stop"))
+    _wait_until(lambda: not folder.has_worker(), "The worker is still running")
+    click.echo("Stopped.")

@@ -1,0 +1,52 @@
+"""The day's limits and the active hours."""
+
+from datetime import date, datetime, time, timedelta
+
+from unstall.journal.store import Journal
+from unstall.records import Usage
+from unstall.settings import Settings
+
+
+class Budget:
+    """Today's spend. It is read from the journal, so a restart does not reset it."""
+
+    def __init__(self, settings: Settings, journal: Journal, *, billed: bool) -> None:
+        self.dollars = settings.day_usd if billed and not settings.subscription else None
+        self.turns = 0
+        self.usage = Usage()
+        self._settings = settings
+        self._journal = journal
+        self._day: date | None = None
+
+    def refresh(self, today: date) -> None:
+        if today != self._day:
+            totals = self._journal.totals_since(datetime.combine(today, time()).timestamp())
+            self._day, self.turns, self.usage = today, totals.turns - totals.unpaid_errors, totals.usage
+
+    def overspent(self) -> str:
+        """The limit on tokens or money that has been reached, if any. It also ends a running turn."""
+        if self.dollars is not None and (self.usage.cost or 0) >= self.dollars:
+            return f"Today's limit of ${self.dollars:,.2f} (`day_usd`) is spent."
+        if self.usage.uncached >= self._settings.day_tokens:
+            return f"Today's limit of {self._settings.day_tokens:,} uncached tokens (`day_tokens`) is spent."
+        return ""
+
+    def reached(self) -> str:
+        if self.turns >= self._settings.day_turns:
+            return f"Today's limit of {self._settings.day_turns:,} turns (`day_turns`) is reached."
+        return self.overspent()
+
+
+def next_midnight(now: datetime) -> datetime:
+    return datetime.combine(now.date() + timedelta(days=1), time())
+
+
+def next_active(hours: str, now: datetime) -> datetime | None:
+    """When the active hours, such as "22:00-06:30", next begin. None if they have begun, or there are none."""
+    if not hours:
+        return None
+    start, end = (time.fromisoformat(part.zfill(5)) for part in hours.split("-"))
+    if start <= now.time() < end if start < end else not end <= now.time() < start:
+        return None
+    opening = datetime.combine(now.date(), start)
+    return opening if opening > now else opening + timedelta(days=1)

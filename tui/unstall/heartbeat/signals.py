@@ -1,0 +1,70 @@
+"""How the worker is woken, and how what it is doing is broken off."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from unstall.errors import UnstallError
+
+T = TypeVar("T")
+
+
+class Interrupted(Exception):
+    """`on_purpose`: by a person or a budget, so it is no sign that the task keeps failing."""
+
+    def __init__(self, why: str, *, on_purpose: bool = True) -> None:
+        super().__init__(why)
+        self.on_purpose = on_purpose
+
+
+class Fatal(UnstallError):
+    """Ends the worker, since waiting cannot fix it."""
+
+
+class Signals:
+    def __init__(self) -> None:
+        self.stopping = False
+        self.forcing = False
+        self.skipping = ""  # the task to park
+        self.hurried = False  # the next beat is wanted now
+        self._woken = asyncio.Event()
+        self._running: asyncio.Task[Any] | None = None
+        self._why = ""
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def sleep(self, seconds: float) -> None:
+        """Returns early if woken."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._woken.wait(), seconds)
+        self._woken.clear()
+
+    def begin_beat(self) -> None:
+        self._why = ""
+
+    def interrupt(self, why: str) -> None:
+        """Breaks off this beat: what is running now, or else its next step."""
+        if self._running and not self._why:
+            self._running.cancel()
+        self._why = self._why or why
+        self.wake()
+
+    def stop(self) -> None:
+        self.stopping = True
+        self.interrupt("The worker was stopped.")
+
+    async def unless_interrupted(self, step: Coroutine[Any, Any, T]) -> T:
+        if self._why:
+            step.close()
+            raise Interrupted(self._why)
+        running = self._running = asyncio.create_task(step)
+        try:
+            return await running
+        except asyncio.CancelledError:
+            if not self._why:
+                raise
+            raise Interrupted(self._why) from None
+        finally:
+            self._running = None

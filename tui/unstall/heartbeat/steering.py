@@ -1,0 +1,108 @@
+"""Carries out the person's commands as they arrive."""
+
+from dataclasses import replace
+
+from unstall.heartbeat import versions
+from unstall.heartbeat.parts import Parts
+from unstall.heartbeat.permissions import Permissions
+from unstall.heartbeat.signals import Signals
+from unstall.heartbeat.state import TaskState
+from unstall.journal.inbox import Command
+from unstall.judge import Memory
+from unstall.judge.meter import corrected
+from unstall.records import LADDER
+from unstall.text import clip
+from unstall.workspace.rollback import roll_back
+from unstall.workspace.tasks import reopen
+
+_LONGEST_MESSAGE = 8_000
+
+
+class Steering:
+    def __init__(self, parts: Parts, signals: Signals, permissions: Permissions) -> None:
+        self.pause_note = ""  # set when the worker paused itself
+        self._parts = parts
+        self._signals = signals
+        self._permissions = permissions
+
+    def obey(self, command: Command) -> None:
+        parts, signals, state = self._parts, self._signals, self._parts.state
+        match command.verb:
+            case "pause":
+                state.paused = True
+                signals.interrupt("You paused the worker.")
+            case "resume":
+                state.held_by = state.held_by if state.paused else ""
+                self._go_on()
+            case "force":
+                signals.forcing = True
+                signals.interrupt("You forced a new turn.")
+                self._go_on()
+            case "beat":
+                self._go_on()
+            case "interrupt":
+                signals.interrupt("You interrupted the turn.")
+            case "skip":
+                signals.skipping = command.task or parts.board.status.task
+                signals.interrupt("You skipped the task.")
+            case "say":
+                state.messages = (*state.messages, clip(command.text, _LONGEST_MESSAGE))
+                signals.hurried = True
+            case "answer":
+                parts.tracker.update(lambda source: reopen(source, command.task, command.text))
+                signals.hurried = True
+            case "wrong":
+                self._mark_wrong(command.turn)
+            case "keep":
+                state.held_by, signals.hurried = "", True
+            case "rollback":
+                self._roll_back()
+            case "undo" | "restore":
+                self._restore(command.version or state.undo)
+            case "allow" | "deny":
+                self._permissions.answer(command.text, allowed=command.verb == "allow")
+            case "stop":
+                state.paused = False
+                signals.stop()
+        signals.wake()
+        parts.board.update(messages=len(state.messages), can_undo=bool(state.undo))
+        parts.save()
+
+    def _go_on(self) -> None:
+        self._parts.state.paused, self.pause_note, self._signals.hurried = False, "", True
+
+    def _mark_wrong(self, number: int) -> None:
+        parts = self._parts
+        turn = parts.journal.turn(number)
+        if not turn or turn.wrong or turn.verdict in (None, "error"):
+            return
+        parts.recorder.finish(replace(turn, wrong=True))
+        own = parts.state.tasks.get(turn.task)
+        if turn.verdict == "done" or turn.parked:
+            parts.tracker.update(lambda source: reopen(source, turn.task))
+        elif own and turn.verdict and number >= own.first_turn:
+            own.memory = replace(own.memory, meter=corrected(own.memory.meter, turn.verdict))
+            own.rung = "heartbeat" if turn.stalled else LADDER[own.memory.meter]
+            parts.board.update(meter=own.memory.meter)
+
+    def _roll_back(self) -> None:
+        parts, task = self._parts, self._parts.state.held_by
+        if not task:
+            return
+        left = roll_back(parts.layout, parts.tree.contents, task)
+        own = parts.state.tasks.get(task) or TaskState()
+        own.memory, own.learned, own.last_check = Memory(), (), None
+        parts.state.held_by, self._signals.hurried = "", True
+        if left:
+            parts.state.paused = True
+            self.pause_note = (
+                f"Rolled back, except {', '.join(left[:10])}: edited since, or too large to have been stored. "
+                "Look at them, then `unstall resume`."
+            )
+
+    def _restore(self, version: int) -> None:
+        parts = self._parts
+        if version:
+            with parts.tracker.own_edit():
+                versions.restore(parts.journal, parts.layout, version)
+            parts.state.undo = 0
