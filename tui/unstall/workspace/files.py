@@ -1,0 +1,65 @@
+"""Turns a person's files into text and back, and replaces them without a moment of damage."""
+
+import codecs
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from unstall.errors import UnstallError
+
+
+def encoding_of(data: bytes) -> tuple[str, bytes]:
+    """The codec and the byte order mark that `data` was saved with."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes, utils  # slow to import, and few files need it
+
+        marked, mark = utils.identify_sig_or_bom(data)
+        if marked:
+            return next((codec for codec in _ORDERED if "\ufeff".encode(codec) == mark), marked), mark
+        guess = from_bytes(data).best()
+        return guess.encoding if guess else "utf-8", b""
+    return "utf-8", codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+
+
+_ORDERED = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+
+
+def decode(data: bytes) -> str:
+    """The text without its byte order mark, and with its own line ends. Never fails."""
+    codec, mark = encoding_of(data)
+    return data[len(mark) :].decode(codec, "replace")
+
+
+def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None) -> bool:
+    """Replace the file that `path` leads to, keeping its mode and its links.
+
+    With `replacing`, a file that no longer holds those bytes is left alone, and the result is False.
+    """
+    real = Path(os.path.realpath(path))
+    draft = real.with_name(f".{secrets.token_hex(6)}.unstall-tmp")
+    try:
+        with draft.open("xb") as file:
+            if real.exists():
+                shutil.copymode(real, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if replacing is not None and real.read_bytes() != replacing:
+            return False
+        if real.exists() and real.stat().st_nlink > 1:
+            real.write_bytes(data)  # A rename would part the hard links. The draft shows that the disk has room.
+        else:
+            draft.replace(real)
+    except OSError as error:
+        raise UnstallError(f"Cannot write {path}: {error.strerror}. Check its folder's rights and space.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+    return True
+
+
+def stays_inside(root: Path, path: Path) -> bool:
+    """Whether `path`, with its links followed, is under `root`."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))

@@ -1,0 +1,24 @@
+"""Reads and edits a task file, in whichever form its author wrote it. docs/task-file.md lists the forms."""
+
+from unstall.workspace.tasks.board import parse
+from unstall.workspace.tasks.edits import add_discovery, add_task, park, reopen, tick
+from unstall.workspace.tasks.file import NOTHING_FOUND, TaskFile, find_task_file
+from unstall.workspace.tasks.guard import Mended, put_back
+from unstall.workspace.tasks.model import State, Task, TaskList
+
+__all__ = [
+    "NOTHING_FOUND",
+    "Mended",
+    "State",
+    "Task",
+    "TaskFile",
+    "TaskList",
+    "add_discovery",
+    "add_task",
+    "find_task_file",
+    "park",
+    "parse",
+    "put_back",
+    "reopen",
+    "tick",
+]

@@ -1,0 +1,202 @@
+"""One task, with every place in the file that speaks of it."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+
+from unstall.workspace.tasks import marks, words
+from unstall.workspace.tasks.blocks import Node
+from unstall.workspace.tasks.marks import Field, Mark
+from unstall.workspace.tasks.model import CLOSED, State, Task, gist
+from unstall.workspace.tasks.outline import Entry
+
+_CODE = re.compile(r"(`+) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
+_UNSTATED = 2  # a task without a priority ranks as a medium one
+_NO_TASK = Task("")
+
+
+@dataclass(slots=True, eq=False)
+class Card:
+    text: str
+    entry: Entry | None = None  # None if only a key names it
+    parent: "Card | None" = None
+    children: list["Card"] = field(default_factory=list)
+    pointers: list[Entry] = field(default_factory=list)  # its slots in NEXT_AUTO
+    holds: list[Entry] = field(default_factory=list)  # its slots in NEXT_HUMAN
+    after: list["Card"] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    state: State = "ready"
+    note: str = ""
+    priority: int | None = None
+    urgent: bool = False  # it was interrupted by a task that had to come first, or it is that task
+    follows_parent: bool = False  # it is blocked only because the task above it is
+    task: Task = _NO_TASK
+
+    @property
+    def places(self) -> list[Entry]:
+        return [*([self.entry] if self.entry else []), *self.pointers, *self.holds]
+
+    @property
+    def line(self) -> int:
+        return (self.entry or self.places[0]).span.line
+
+    @property
+    def is_group(self) -> bool:
+        """A heading with tasks under it is no task itself."""
+        return self.entry is not None and self.entry.form == "heading" and bool(self.entry.children)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in CLOSED or (self.is_group and all(child.is_finished for child in self.children))
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.fields("answer"))
+
+    @property
+    def prerequisites(self) -> list["Card"]:
+        return (
+            [*self.after, *(other for other in self.parent.prerequisites if other is not self)]
+            if self.parent
+            else self.after
+        )
+
+    @property
+    def needs(self) -> list["Card"]:
+        return [*self.prerequisites, *self.children]
+
+    @property
+    def can_start(self) -> bool:
+        is_ready = self.state in ("ready", "active") and not self.is_group
+        return is_ready and all(other.is_finished for other in self.prerequisites)
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.state == "active" or (self.parent is not None and self.parent.is_under_way)
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool, int, bool, int]:
+        """The lowest runs first."""
+        priority = _UNSTATED if self.priority is None else self.priority
+        backlog = self.entry is not None and self.entry.scope.backlog
+        return not self.urgent, self.state != "active", not self.is_under_way, priority, backlog, self.line
+
+    def fields(self, *names: str) -> list[Field]:
+        """Its fields of these names that have a value."""
+        found = [one for place in self.places for one in place.fields if one.name in names]
+        return [one for one in found if one.value and not (one.name in _MAY_BE_NONE and _is_none(one))]
+
+    def settle(self) -> None:
+        """Take the state and the priority from its own marks, its section and NEXT_HUMAN."""
+        self.marks = [mark for place in self.places for mark in _marks(place) if place not in self.holds]
+        self.state, self.note = "ready", ""
+        for mark in self.marks:
+            if words.STATES.index(mark.state) > words.STATES.index(self.state):
+                self.state, self.note = mark.state, mark.reason
+        stated = [_priority(found.value) for found in self.fields("priority")]
+        stated += [place.priority for place in self.places]
+        self.priority = next((priority for priority in stated if priority is not None), None)
+        section = self.entry.scope.state if self.entry else "ready"
+        if self.state not in CLOSED and (section in CLOSED or (section == "active" and self.state == "ready")):
+            self.state = section
+        if not self.is_answered:
+            self._ask_a_person(in_blocked_section=section == "blocked")
+
+    def _ask_a_person(self, *, in_blocked_section: bool) -> None:
+        for hold in self.holds:
+            if any(mark.state in CLOSED for mark in hold.marks):
+                self.state = self.state if self.entry or self.pointers else "done"
+            elif hold.why is None or not self.pointers:  # the worker never leaves a parked task in NEXT_AUTO
+                self.block(hold.why or "")
+        for found in self.fields("reason", "owner"):
+            if found.name == "reason" or words.tag_state(found.value) == "blocked":
+                self.block(found.value if found.name == "reason" else "it is assigned to a person")
+        if in_blocked_section:
+            self.block("")
+
+    def block(self, note: str) -> None:
+        if self.state not in CLOSED:
+            self.state, self.note = "blocked", self.note or note
+
+    def inherit(self) -> None:
+        """Take what the task above it passes down. That one must have done so already."""
+        parent = self.parent
+        if self.priority is None:
+            own = self.entry.scope.priority if self.entry else None
+            self.priority = parent.priority if parent and parent.priority is not None else own
+        if not parent or self.state in CLOSED:
+            return
+        self.urgent = self.urgent or parent.urgent
+        if parent.state in CLOSED:
+            self.state = parent.state
+        elif parent.state == "blocked" and not self.is_answered:
+            self.follows_parent = self.state != "blocked" and (parent.follows_parent or not parent.is_group)
+            self.block(parent.note)
+
+    @property
+    def checks(self) -> list[str]:
+        return list(dict.fromkeys(command(found.value) for found in self.fields("check")))
+
+    def publish(self, lines: list[str]) -> Task:
+        checks = self.checks
+        self.task = Task(
+            text=self.text,
+            state=self.state,
+            line=self.line + 1,
+            check=checks[0] if len(checks) == 1 else " && ".join(f"({check})" for check in checks),
+            after=tuple(dict.fromkeys(other.text for other in self.after)),
+            details=self._details(lines),
+            note=self.note if self.state == "blocked" else "",
+            priority=self.priority,
+        )
+        return self.task
+
+    def _details(self, lines: list[str]) -> str:
+        found = [f"Part of: {self.parent.text}"] if self.parent else []
+        found += [slot.text for slot in self.pointers if len(gist(slot.text)) > len(gist(self.text))]
+        found += [quote(place.notes, lines) for place in self.places if place.notes]
+        found += [f"A person's answer: {answer.value}" for answer in self.fields("answer")]
+        found += [f"- {child.text}" for child in self.children if self.pointers and not child.is_finished]
+        return "\n".join(found)
+
+
+_MAY_BE_NONE = ("check", "after", "needs", "before", "answer", "reason")
+
+
+def _is_none(found: Field) -> bool:
+    if found.name in ("check", "answer"):  # "None of them; use dashes" is an answer, and ":" a command
+        return found.value.strip("-—–.… ") == "" or (
+            " " not in found.value and words.name(found.value) != "" and words.is_nothing(found.value)
+        )
+    return words.is_nothing(found.value) or words.status_state(found.value) == "ready"
+
+
+def _marks(place: Entry) -> list[Mark]:
+    found = list(place.marks)
+    for status in place.fields:
+        if status.name != "status":
+            continue
+        if mark := marks.status(status):
+            found.append(mark)
+        elif place.form in ("heading", "row") and not place.children:
+            found.append(Mark("status", "blocked", status.span, status.span, f"“{status.value}” is no known status"))
+    return found
+
+
+def _priority(value: str) -> int | None:
+    return int(value) if re.fullmatch("[0-9]{1,3}", value) else words.priority(value)
+
+
+def command(value: str) -> str:
+    """A check without the backticks around it."""
+    match = _CODE.fullmatch(value)
+    return match[2] if match else value
+
+
+def quote(nodes: list[Node], lines: list[str]) -> str:
+    """The nodes as they are written, less their common indent."""
+    found: list[str] = []
+    for node in nodes:
+        whole = node.kind in ("fence", "table")
+        found += [node.text] if node.kind == "row" else lines[node.line : node.end if whole else node.line + 1]
+    return textwrap.dedent("\n".join(found)).strip("\n")

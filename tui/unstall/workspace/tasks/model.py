@@ -1,0 +1,50 @@
+"""What a task file says, for the rest of the program."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+State = Literal["ready", "active", "blocked", "done", "dropped"]
+CLOSED = ("done", "dropped")
+
+_DECORATION = re.compile(r"[*`\"“”\\]")
+
+
+def gist(text: str) -> str:
+    """The text as it is compared: case, spacing, emphasis, quotes and a full stop do not count."""
+    return " ".join(_DECORATION.sub("", text).casefold().split()).rstrip(".。") or text
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    text: str  # its identity; the second task with the same words ends in " (2)"
+    state: State = "ready"
+    line: int = 0  # from 1
+    check: str = ""
+    after: tuple[str, ...] = ()  # the tasks that it follows, finished or not
+    details: str = ""
+    note: str = ""  # why it waits for a person
+    priority: int | None = None  # 0 is the most urgent
+
+    @property
+    def is_open(self) -> bool:
+        return self.state not in CLOSED
+
+
+@dataclass(frozen=True, slots=True)
+class TaskList:
+    source: str = ""
+    project: str | None = None
+    next_auto: Task | None = None
+    next_human: str | None = None  # every waiting task with its reason, one a line
+    tasks: tuple[Task, ...] = ()
+    waiting: tuple[Task, ...] = ()
+    discoveries: tuple[str, ...] = ()
+
+    def find(self, text: str) -> Task | None:
+        """The task with this text. An open one comes before a finished one."""
+        found = [task for task in self.tasks if task.text == text]
+        if not found:
+            wanted = gist(text)
+            found = [task for task in self.tasks if gist(task.text) == wanted]
+        return min(found, key=lambda task: not task.is_open, default=None)

@@ -1,0 +1,198 @@
+"""Walks the tree of a task file, and notes every task, key and discovery."""
+
+import re
+from dataclasses import replace
+
+from unstall.workspace.tasks import marks, words
+from unstall.workspace.tasks.blocks import Document, Node
+from unstall.workspace.tasks.keys import gather, read_key, spread, wrap
+from unstall.workspace.tasks.marks import Field
+from unstall.workspace.tasks.model import CLOSED
+from unstall.workspace.tasks.outline import Entry, Form, Outline, Scope
+from unstall.workspace.tasks.tables import key_rows, task_rows
+
+_LISTS = (*words.STATES, "backlog", "priority")  # the sections in which a plain bullet is a task
+_NUMBERED_TASK = re.compile(r"(?i:task|tâche|任务) ?\d|[A-Z]+-?\d+\s*[:：]")
+
+
+def read_outline(source: str) -> Outline:
+    reader = _Reader(Document(source))
+    reader.walk(reader.outline.document.root.children, Scope("title"))
+    outline = reader.outline
+    # Bare bullets at the top are the tasks of a file that has no other way to list them, and notes in any other.
+    firm = (entry for entry in outline.entries if entry.form != "bullet" and entry.scope.state not in CLOSED)
+    if outline.keys("auto") or any(firm):
+        outline.entries = [e for e in outline.entries if e.form != "bullet" or e.scope.section != "title" or e.marks]
+    return outline
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self.outline = Outline(document)
+        self.above: Entry | None = None  # the task that a CHECK on a line of its own belongs to
+        self.asked: Entry | None = None  # the same for an ANSWER
+        tops = [node for node in document.headings if node.depth == 1]
+        self.title = tops[0] if len(tops) == 1 and tops[0] is document.headings[0] else None
+
+    def walk(self, nodes: list[Node], scope: Scope, owner: Entry | None = None) -> None:
+        for node in gather(nodes):
+            if node.kind == "heading":
+                self._heading(node, scope, owner)
+            elif node.kind == "table":
+                self._table(node, scope, owner)
+            elif node.kind != "fence":
+                self._line(node, scope, owner)
+            elif owner:
+                owner.notes.append(node)
+
+    def _line(self, node: Node, scope: Scope, owner: Entry | None) -> None:
+        found = marks.field(node, yaml=node.line < self.outline.document.body)
+        if found and self._field(found, scope, owner):
+            return
+        if scope.section != "example" and marks.box(node) and (node.kind == "item" or node.text[0] in "[`"):
+            self._item("box", node, scope)
+        elif node.children and (inner := self._section(node, scope, owner)):
+            self.walk(node.children, inner, owner)
+        elif owner:
+            owner.notes.append(node)
+            self.walk(node.children, scope, owner)
+        elif words.is_nothing(node.text):
+            self.outline.placeholders.append(node)
+        elif scope.section == "discoveries":
+            text, _, rest = wrap(node.text, node.children)
+            self.outline.discoveries.append((text, node))
+            self.walk(rest, scope)
+        elif node.kind == "item" and not found and self._is_task(node, scope):
+            self._item("bullet", node, scope)
+        else:
+            self.walk(node.children, scope)
+
+    def _is_task(self, node: Node, scope: Scope) -> bool:
+        if node.line < self.outline.document.body or (node.children and marks.is_label(node)):
+            return False
+        return scope.section in (*_LISTS, "title") or (not scope.section and bool(marks.title(node).marks))
+
+    def _item(self, form: Form, node: Node, scope: Scope) -> None:
+        entry = self._entry(form, node, scope)
+        entry.text, entry.wrapped, rest = wrap(entry.text, node.children)
+        if words.is_nothing(entry.text):
+            self.outline.placeholders.append(node)
+            self.above = self.asked = None
+            return
+        self._add(entry)
+        if rest:
+            self.walk(rest, replace(scope, parent=entry), entry)
+
+    def _entry(self, form: Form, node: Node, scope: Scope) -> Entry:
+        title = marks.title(node)
+        return Entry(form, node, title.text, title.span, scope, title.marks, title.priority)
+
+    def _add(self, entry: Entry) -> None:
+        self.outline.entries.append(entry)
+        if entry.scope.parent:
+            entry.scope.parent.children.append(entry)
+        self.above = self.asked = entry
+
+    def _field(self, found: Field, scope: Scope, owner: Entry | None) -> bool:
+        """Give the field to its key or its task. False if it has neither."""
+        if found.name in marks.KEYS and not (found.name == "project" and owner):
+            key, rest = read_key(found, scope, self.outline.document)
+            self.outline.all_keys.append(key)
+            if key.slots and key.name != "project":
+                self.asked = key.slots[-1]
+                self.above = self.asked if self.asked.why is None else self.above
+            elif key.name == "auto":
+                self.above = self.asked = None
+            self.walk(rest, scope)
+            return True
+        if owner and owner.form == "heading" and found.name in ("check", "after", "answer"):
+            owner = self.above or owner
+        if not owner and found.name in ("check", "after", "answer", "status", "needs", "priority"):
+            owner = self.asked if found.name == "answer" else self.above
+            if owner and found.name not in ("check", "after", "answer") and found.node.line != owner.end:
+                return False  # the status of the whole file, say
+        if owner is None or (found.name == "status" and owner.form == "heading" and owner.children):
+            return False
+        owner.fields += spread(found)
+        if found.value:
+            self.walk(found.node.children, scope, owner)
+        return True
+
+    def _table(self, node: Node, scope: Scope, owner: Entry | None) -> None:
+        keyed = [found for found in key_rows(node) if self._field(found, scope, owner)]
+        rows = [] if keyed or scope.section == "example" else task_rows(node, scope, listed=scope.section in _LISTS)
+        for entry in rows:
+            self._add(entry)
+        if owner and not rows and not keyed:
+            owner.notes.append(node)
+
+    def _section(self, node: Node, scope: Scope, owner: Entry | None) -> Scope | None:
+        """The scope under a heading or a label that names a section."""
+        kind = words.section(node.text)
+        priority = words.priority(node.text) if len(node.text) < 60 else None
+        if node.kind == "heading" and not kind and priority is not None and any(_statuses(node)):
+            return None  # "## P1 Fix the total" with a status is a task
+        if not kind and priority is None:
+            return None
+        if node.kind != "heading" and owner and kind != "example":
+            return None
+        self.outline.sections.append((kind, node))
+        if priority is None:
+            priority = marks.title(node).priority
+        state = next((state for state in words.STATES if state == kind), scope.state)
+        if kind in ("ready", "backlog") and scope.state in ("blocked", *CLOSED):
+            state = scope.state
+        priority = scope.priority if priority is None else priority
+        return Scope(kind or "priority", state, priority, scope.backlog or kind == "backlog", scope.parent, scope.topic)
+
+    def _heading(self, node: Node, scope: Scope, owner: Entry | None) -> None:
+        found = marks.field(node)
+        if not found and len(node.text) < 48 and (name := words.field(node.text)):
+            found = Field(name, "", node.span._replace(start=node.span.end), node)
+        if found and found.name == "project" and (found.value or words.name(node.text).count(" ") == 0):
+            if found.value:  # "# Project: shop" holds the whole file, not only a value
+                self._field(found._replace(node=replace(node, children=[])), scope, None)
+        elif found and (found.name in (*marks.KEYS, "check", "after") or (owner and found.name == "status")):
+            if self._field(found, scope, owner):
+                return
+        self.above = self.asked = owner
+        if node is self.title and words.section(node.text) not in ("blocked", "discoveries", *CLOSED):
+            self.walk(node.children, scope)
+        elif inner := self._section(node, scope, owner):
+            self.walk(node.children, inner, owner if inner.section not in _LISTS else None)
+        else:
+            self._topic(node, scope, owner)
+        self.above = self.asked = owner
+
+    def _topic(self, node: Node, scope: Scope, owner: Entry | None) -> None:
+        """A heading that names no section is a task, a group of tasks, or a part of a task's details."""
+        entry = self._entry("heading", node, scope)
+        listed = scope.section in _LISTS and not owner
+        first = node.children[0] if node.children else node
+        groups = len(entry.text.split()) < 3 and first.kind == "item" and not marks.is_labelled(first)
+        numbered = _NUMBERED_TASK.match(entry.text) and scope.section != "prose"
+        has_status = any(marks.status(found) or marks.identifier(entry.text) for found in _statuses(node))
+        priority = scope.priority if entry.priority is None else entry.priority
+        if scope.section in ("example", "discoveries"):
+            self.walk(node.children, scope, owner)
+        elif entry.text and (has_status or entry.marks or numbered or (listed and not groups)):
+            self._add(entry)
+            self.walk(node.children, replace(scope, section="", parent=entry), entry)
+        else:
+            if owner:
+                owner.notes.append(node)
+            section = scope.section if scope.section != "title" else ""
+            self.walk(node.children, replace(scope, section=section, priority=priority, topic=entry.text), owner)
+
+
+def _statuses(heading: Node) -> list[Field]:
+    """The status fields that stand under a heading before any task does."""
+    for node in heading.children:
+        if node.kind == "heading" and words.field(node.text) == "status" and node.children:
+            return [Field("status", node.children[0].text, node.children[0].span, node)]
+        if node.kind == "heading" or marks.box(node):
+            break
+        for found in key_rows(node) if node.kind == "table" else [marks.field(node)]:
+            if found and found.name == "status":
+                return [found]
+    return []
