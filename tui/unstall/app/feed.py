@@ -1,0 +1,167 @@
+"""Follows the worker, the task file and the workspace, and yields a new View whenever they change.
+
+Events only wake it. What it shows comes from reading the files, so a lost or late event costs nothing.
+"""
+
+import asyncio
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from unstall.app.session import Session
+from unstall.app.view import FileEvent, View
+from unstall.errors import UnstallError
+from unstall.journal.status import Status
+from unstall.journal.store import Journal
+from unstall.records import Turn
+from unstall.workspace.tasks import TaskFile, TaskList
+
+if TYPE_CHECKING:
+    from unstall.workspace.layout import Layout
+
+RECENT_TURNS = 60
+RECENT_FILES = 40
+_PULSE = 2.0  # A killed worker sends no event.
+_STARTING_PULSE = 0.1
+_BREATH = 0.03  # between views, so that a storm of events leaves time for keys
+_AGE = 20  # after which "3 min ago" is drawn again
+
+
+class Feed:
+    def __init__(self, session: Session, journal: Journal) -> None:
+        self._session = session
+        self._journal = journal
+        self._woken = asyncio.Event()
+        self._waking = False
+        self._touched: deque[tuple[float, Path]] = deque(maxlen=10 * RECENT_FILES)
+        self._files: dict[str, FileEvent] = {}
+        self._recent: tuple[Turn, ...] = ()
+        self._revision: tuple[int, int] | None = None
+        self._tasks: TaskList | None = None
+        self._task_problem = ""
+        self._task_stamp: object = None
+        self._layout: Layout | None = None
+        self._watch_problem: Callable[[], str] = str
+        self.task_file = session.task_file
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def read(self, *, starting: bool = False) -> View:
+        session = self._session
+        status = session.status(starting=starting)
+        if status.pid and status.state != "stopped":
+            self.task_file = session.root / status.task_file if status.task_file else None
+        self._read_tasks()
+        self._read_turns(status)
+        self._read_files(status.task)
+        return View(
+            status=status,
+            tasks=self._tasks,
+            task_problem=self._task_problem,
+            recent=self._recent,
+            files=tuple(reversed(self._files.values())),
+            watch_problem=self._watch_problem(),
+            read_only=session.read_only,
+            temporary=session.temporary,
+            now=time.time(),
+        )
+
+    async def follow(self, view: View) -> AsyncIterator[View]:
+        """The views that come after the given one."""
+        self._loop = asyncio.get_running_loop()
+        watched: object = None
+        leave = threading.Event()
+        try:
+            while True:
+                if watched != (wanted := (self.task_file, view.status.projects)):
+                    leave.set()
+                    watched, leave = wanted, threading.Event()
+                    threading.Thread(target=self._watch, args=(*wanted, leave), daemon=True).start()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_STARTING_PULSE if view.status.state == "starting" else _PULSE):
+                        await self._woken.wait()
+                self._woken.clear()
+                self._waking = False
+                new = self.read()
+                if new != view or (new.moving and new.now - view.now > _AGE):
+                    yield (view := new)
+                await asyncio.sleep(_BREATH)
+        finally:
+            leave.set()
+
+    def _watch(self, task_file: Path | None, projects: tuple[str, ...], leave: threading.Event) -> None:
+        """Runs in a thread, imports and all: neither they nor a large tree may hold up the screen."""
+        from unstall.workspace.layout import Layout
+        from unstall.workspace.watch import Watcher
+
+        session = self._session
+        settings = msgspec.structs.replace(session.settings, project=projects)
+        try:
+            # Two watchers, so that the worker's news never queues behind the workspace's.
+            with Watcher(self._nudge) as urgent, Watcher(self._touch) as workspace:
+                urgent.watch_folder(session.folder.status.parent)
+                if task_file:
+                    urgent.watch_folder(task_file.resolve().parent)
+                self._nudge()
+                self._layout = Layout(session.root, task_file or session.root / "TASKS.md", settings)
+                workspace.watch_workspace(self._layout)
+                self._watch_problem = lambda: workspace.problem
+                leave.wait()
+        except (UnstallError, OSError) as error:
+            problem = f"Cannot watch the files: {error}"
+            self._watch_problem = lambda: problem
+
+    def _touch(self, path: Path) -> None:
+        self._touched.append((time.time(), path))
+        self._nudge()
+
+    def _nudge(self, _path: Path | None = None) -> None:
+        if not self._waking:
+            self._waking = True
+            with suppress(RuntimeError):  # The monitor has closed.
+                self._loop.call_soon_threadsafe(self.wake)
+
+    def _read_tasks(self) -> None:
+        stamp = _stamp(self.task_file)
+        if stamp == self._task_stamp:
+            return
+        self._task_stamp = stamp
+        try:
+            self._tasks, self._task_problem = TaskFile(self.task_file).read() if self.task_file else None, ""
+        except UnstallError as error:
+            self._tasks, self._task_problem = None, str(error)
+
+    def _read_turns(self, status: Status) -> None:
+        if self._revision != (revision := (status.pid, status.revision)):
+            self._revision = revision
+            self._recent = tuple(self._journal.turns(self._journal.last_number() - RECENT_TURNS + 1))
+
+    def _read_files(self, task: str) -> None:
+        if not (self._layout and self._touched):
+            return
+        newest: dict[Path, float] = {}
+        for at, path in reversed([self._touched.popleft() for _ in range(len(self._touched))]):
+            if len(newest) < RECENT_FILES:
+                newest.setdefault(path, at)
+        for path, at in reversed(newest.items()):
+            name = self._layout.name(path)
+            if not self._layout.is_ignored(name) and not os.path.isdir(path):
+                self._files.pop(name, None)
+                self._files[name] = FileEvent(at, name, self._layout.role(path, task), not os.path.lexists(path))
+        self._files = dict(list(self._files.items())[-RECENT_FILES:])
+
+
+def _stamp(path: Path | None) -> object:
+    try:
+        found = path.stat() if path else None
+    except OSError:
+        return path
+    return found and (path, found.st_ino, found.st_size, found.st_ctime_ns)

@@ -1,0 +1,103 @@
+"""Opens the monitor: decides whether to attach, start or ask, and says on the way out what became of the worker."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from unstall.app import terminal
+from unstall.app.memory import recall
+from unstall.app.monitor import Monitor
+from unstall.app.session import Session
+from unstall.errors import UnstallError
+from unstall.journal.folder import StateFolder
+from unstall.journal.inbox import attached
+from unstall.settings import load_settings
+from unstall.text import printable
+from unstall.workspace.tasks import TaskFile, find_task_file
+
+_STOP_SECONDS = 10
+
+
+def open_monitor(
+    root: Path,
+    flags: Mapping[str, object],
+    *,
+    start: bool = False,
+    read_only: bool = False,
+    banner: str = "",
+    command: str = "run",
+    temporary: bool = False,
+) -> None:
+    """Shows the monitor until the person leaves, starting a worker if none runs.
+
+    `start` skips the first-run page, and `banner` stays on screen. `command` is the worker's: "run" or "watch".
+    A `temporary` monitor cannot detach, and its worker stops with it.
+    """
+    monitor = prepare(
+        root, flags, start=start, read_only=read_only, banner=banner, command=command, temporary=temporary
+    )
+    terminal.require_terminal()
+    session = monitor.session
+
+    def on_signal() -> None:
+        if temporary:  # Now, in case the screen is too stuck to close.
+            session.stop_worker()
+        monitor.exit_from_signal()
+
+    try:
+        with terminal.borrowed(on_signal), nullcontext() if read_only else attached(session.folder):
+            # With no mouse reporting, the terminal's own selection works, and a dropped link leaves no stray codes.
+            monitor.run(mouse=False)
+    finally:
+        if temporary or monitor.stopping:
+            session.stop_worker()
+            session.wait_for_worker(_STOP_SECONDS)
+    if not temporary:
+        click.echo(printable(_farewell(monitor)), nl=False)
+    if monitor.return_code:
+        raise SystemExit(monitor.return_code)
+
+
+def prepare(
+    root: Path,
+    flags: Mapping[str, object],
+    *,
+    start: bool = False,
+    read_only: bool = False,
+    banner: str = "",
+    command: str = "run",
+    temporary: bool = False,
+) -> Monitor:
+    """The monitor, ready to run. What stands in its way is raised here, while the terminal is still plain."""
+    settings = load_settings(root, flags)
+    folder = StateFolder.of(root)
+    starts = not read_only and not folder.has_worker()
+    task_file = None
+    try:
+        task_file = find_task_file(root, settings.tasks)
+        if starts and not task_file.exists():
+            TaskFile(task_file).text()
+    except UnstallError:
+        task_file = None
+        if command == "run" and (starts or not folder.status.exists()):
+            raise
+    session = Session(root, flags, settings, task_file, read_only, banner, command, temporary)
+    if starts:
+        asks = command == "run" and not start and not recall(folder).welcomed
+        return Monitor(session, begin="welcome" if asks else "start")
+    names = ", ".join("--" + name.replace("_", "-") for name in flags)
+    why = "this monitor is read-only" if read_only else "a worker was already running. Stop it first to use them"
+    return Monitor(session, remark=f"Not applied: {names}, as {why}." if flags else "")
+
+
+def _farewell(monitor: Monitor) -> str:
+    session = monitor.session
+    if monitor.stopping and session.process and not session.folder.has_worker():
+        return "The worker has stopped. It resumes where it was when you open the monitor again.\n"
+    if not (session.owns_worker or session.folder.has_worker()):
+        return ""
+    where = "" if session.root == Path.cwd() else " " + shlex.quote(str(session.root))
+    return f"The worker goes on. `unstall{where}` attaches again, and `unstall stop{where}` ends it.\n"

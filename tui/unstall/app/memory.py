@@ -1,0 +1,55 @@
+"""What the monitor remembers from one opening to the next."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from unstall.journal.folder import StateFolder, replace_file, state_home
+
+T = TypeVar("T")
+
+
+class Memory(msgspec.Struct):
+    """Of one workspace."""
+
+    welcomed: bool = False
+    project: str = ""  # ACTIVE_PROJECT, accepted as `--project`
+    seen: int = 0  # the last turn that the person saw end
+
+
+class ThemeChoice(msgspec.Struct):
+    """Of all workspaces."""
+
+    name: str = ""
+    over: str = ""  # the `theme` setting at the time: changing that setting is a newer choice
+
+
+def recall(folder: StateFolder) -> Memory:
+    return _read(folder.path / "monitor.json", Memory)
+
+
+def remember(folder: StateFolder, **changes: object) -> None:
+    _write(folder.path / "monitor.json", msgspec.structs.replace(recall(folder), **changes))
+
+
+def chosen_theme(setting: str) -> str:
+    choice = _read(state_home() / "theme.json", ThemeChoice)
+    return choice.name if choice.over == setting else ""
+
+
+def choose_theme(name: str, setting: str) -> None:
+    _write(state_home() / "theme.json", ThemeChoice(name, setting))
+
+
+def _read(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return kind()
+
+
+def _write(path: Path, value: object) -> None:
+    with suppress(OSError):  # On a full disk the screen matters more than what it remembers.
+        replace_file(path, msgspec.json.encode(value))

@@ -1,0 +1,167 @@
+"""The application: it holds the newest View, hands it to the screens, and routes each key to its action."""
+
+import asyncio
+import traceback
+from contextlib import closing
+
+from rich.text import Text
+from textual.app import App
+from textual.events import Event, Key
+from textual.filter import LineFilter
+from textual.notifications import SeverityLevel
+
+from unstall.app import terminal
+from unstall.app.feed import Feed
+from unstall.app.ink import ink, safe
+from unstall.app.keys import Keymap
+from unstall.app.memory import chosen_theme, recall, remember
+from unstall.app.panels.header import state
+from unstall.app.panels.notice import away_summary
+from unstall.app.refusals import refusal
+from unstall.app.screens.dashboard import Dashboard
+from unstall.app.screens.page import Page
+from unstall.app.session import Session
+from unstall.app.themes import starting_theme
+from unstall.app.view import View
+from unstall.journal.store import Journal, Totals
+from unstall.records import Turn
+
+
+class Monitor(App[None], inherit_bindings=False):
+    CSS_PATH = "monitor.tcss"
+    ENABLE_COMMAND_PALETTE = False  # Ours reads the registry, and neither blinks nor spins.
+    AUTO_FOCUS = None
+
+    def __init__(self, session: Session, *, begin: str = "attach", remark: str = "") -> None:
+        """`begin` is "attach", "start" or "welcome". `remark` is said once, on opening."""
+        super().__init__(ansi_color=terminal.wants_no_colour() or None)
+        settings = session.settings
+        self.session = session
+        self.keymap = Keymap(settings.keys)
+        self.journal = Journal(session.folder)
+        self.feed = Feed(session, self.journal)
+        self.view = self.feed.read(starting=begin == "start")
+        self.stopping = False
+        self.animation_level = "none"
+        self._begin, self._remark = begin, remark
+        self._ascii = [terminal.Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
+        self._seen = recall(session.folder).seen
+        self._window_title = ""
+        theme = starting_theme(settings.theme, chosen_theme(settings.theme), terminal.colours(self.console))
+        self.register_theme(theme)
+        self.theme = theme.name
+
+    def get_default_screen(self) -> Dashboard:
+        self.dashboard = Dashboard(self)
+        return self.dashboard
+
+    def get_line_filters(self) -> list[LineFilter]:
+        return [*super().get_line_filters(), *self._ascii]
+
+    async def on_mount(self) -> None:
+        if self._begin == "welcome":
+            from unstall.app.screens.welcome import WelcomePage
+
+            await self.push_screen(WelcomePage(self))
+
+    def on_ready(self) -> None:
+        """Whatever the first frame does not need starts after it."""
+        if self._begin == "start":
+            self.start_worker()
+        if self._remark:
+            self.tell(self._remark, "warning")
+        self._signal(frozenset())
+        self.run_worker(self._follow())
+        self.run_worker(self._sum_up_absence())
+
+    def on_unmount(self) -> None:
+        self.journal.close()
+
+    async def _follow(self) -> None:
+        async for view in self.feed.follow(self.view):
+            self.show(view)
+
+    def show(self, view: View) -> None:
+        before, self.view = self.view, view
+        for screen in self.screen_stack:
+            if isinstance(screen, Page) and screen.is_mounted:
+                screen.show()
+        self._signal(before.needs)
+
+    def _signal(self, known: frozenset[str]) -> None:
+        """The title and the bell reach a person who is looking at another window."""
+        if self.view.needs - known:
+            self.bell()
+        label = "NEEDS YOU" if self.view.needs else state(self.view)[0].lower()
+        title = ink(f"{label} - {self.session.root.name} - unstall").plain
+        if title != self._window_title and self._driver and not self.is_headless:
+            self._window_title = title
+            self._driver.write(terminal.title_code(terminal.to_ascii(title) if self._ascii else title))
+
+    async def _sum_up_absence(self) -> None:
+        def add_up(since: float) -> Totals:
+            with closing(Journal(self.session.folder)) as journal:
+                return journal.totals_since(since)
+
+        if self._seen < self.view.last_ended and (first := self.journal.turn(self._seen + 1)):
+            self._note_seen()
+            self.dashboard.away = away_summary(await asyncio.to_thread(add_up, first.started))
+            self.dashboard.show()
+
+    def _note_seen(self) -> None:
+        """Only a key shows that anyone is looking: a link can be dead long before it hangs up."""
+        if self._seen != self.view.last_ended:
+            self._seen = self.view.last_ended
+            remember(self.session.folder, seen=self._seen)
+
+    async def on_event(self, event: Event) -> None:
+        # Keys are acted on here, in order. Through the screens' own queues, text typed ahead of its dialog on a slow
+        # link would be taken for commands.
+        if isinstance(event, Key) and not event.is_forwarded and isinstance(self.screen, Page):
+            self._note_seen()
+            if await self.screen.press(event):
+                return
+        await super().on_event(event)
+
+    async def perform(self, name: str) -> None:
+        """Does an action of the registry, or says why not."""
+        if why_not := refusal(name, self.view):
+            self.tell(why_not, "warning")
+        elif not (isinstance(self.screen, Page) and await self.screen.act(name)):
+            from unstall.app import commands  # Loading the pages and dialogs would delay the first frame.
+
+            await commands.run(self, name)
+
+    async def open(self, page: Page) -> None:
+        """Shows the page directly over the main screen."""
+        while self.screen is not self.dashboard:
+            await self.pop_screen()
+        await self.push_screen(page)
+
+    @property
+    def selected_turn(self) -> Turn | None:
+        turn: Turn | None = getattr(self.screen, "turn", None)
+        return turn or self.dashboard.history.selected
+
+    def tell(self, message: str, severity: SeverityLevel = "information") -> None:
+        self.clear_notifications()
+        self.notify(safe(message), severity=severity, markup=False, timeout=2 + len(message) / 15)
+
+    def start_worker(self) -> None:
+        try:
+            self.session.start_worker()
+        except OSError as error:
+            self.tell(f"Cannot start the worker: {error}.", "error")
+        self.feed.wake()
+
+    def leave(self, *, stop: bool) -> None:
+        self.stopping = stop
+        self.exit()
+
+    def exit_from_signal(self) -> None:
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self.exit)
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints local variables, which can hold keys.
+        self.panic(Text(safe(traceback.format_exc())))

@@ -1,0 +1,23 @@
+"""File changes as they happen, each marked work or control."""
+
+import time
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from unstall.app.ink import GOOD, MUTED, WARN, ink, join, wrap
+from unstall.app.view import View
+
+
+def files(view: View, width: int, height: int) -> Iterator[Content]:
+    if view.watch_problem:
+        yield from wrap(ink(view.watch_problem, WARN), width, max(height - 1, 1))
+    elif not view.files:
+        yield from wrap(ink("Changes show here as they happen.", MUTED), width)
+    for event in view.files:
+        at = time.strftime("%H:%M:%S" if width >= 34 else "", time.localtime(event.at))
+        start = join([ink(at, MUTED), ink(f"{event.role:<8}", GOOD if event.role == "work" else WARN)], " ")
+        name = ink(event.name) + ink(" removed" if event.gone else "", MUTED)
+        over = name.cell_length - (width - start.cell_length)
+        # The end of a path says most.
+        yield start + (name if over <= 0 else Content("…") + name[over + 1 :])

@@ -1,0 +1,108 @@
+"""The turn history: the whole journal, read a screenful at a time."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+from textual.content import Content
+
+from unstall.app import words
+from unstall.app.ink import BLANK, GOOD, MUTED, WARN, ink, join, spread, wrap
+from unstall.app.view import View
+from unstall.app.widgets import Rows
+from unstall.journal.store import Journal
+from unstall.records import Turn
+
+_CACHED_ROWS = 500
+
+
+class History(Rows):
+    def __init__(self, journal: Journal, view: View) -> None:
+        super().__init__(self._turn_row, self._no_rows, id="history", title="Turn history")
+        self._journal = journal
+        self._view = view
+        self._numbers: Sequence[int] = ()
+        self._rows: dict[tuple[int, int], Content] = {}
+        self.filter = ""
+        self._load()
+
+    @property
+    def following(self) -> bool:
+        return self.cursor >= self.count - 1
+
+    @property
+    def selected(self) -> Turn | None:
+        return self._journal.turn(self._numbers[self.cursor]) if self.count else None
+
+    def show(self, view: View) -> None:
+        before, self._view = self._view, view
+        if (before.recent, before.status.revision, before.alive) != (view.recent, view.status.revision, view.alive):
+            self._load()
+
+    def set_filter(self, text: str) -> None:
+        selected = self.selected
+        self.filter = text.strip()
+        self._load()
+        self.place(self.count if self.filter or not selected else selected.number - 1)
+
+    def select(self, number: int) -> None:
+        self.place(bisect_left(self._numbers, number))
+
+    def go_to_stall(self, *, forward: bool) -> bool:
+        """Whether there was one, among the turns that the filter lets through."""
+        find = self._journal.stall_after if forward else self._journal.stall_before
+        number = self._numbers[self.cursor] if self.count else None
+        while number is not None and (number := find(number)) is not None:
+            index = bisect_left(self._numbers, number)
+            if index < self.count and self._numbers[index] == number:
+                self.place(index)
+                return True
+        return False
+
+    def _load(self) -> None:
+        following = self.following
+        total = self._journal.last_number()
+        self._numbers = self._journal.matching(self.filter) if self.filter else range(1, total + 1)
+        self.count = len(self._numbers)
+        self._rows.clear()
+        self.label("Turn history", f"/{self.filter}: {self.count:,} of {total:,}" if self.filter else "")
+        self.place(self.count if following else self.cursor)
+
+    def _no_rows(self, width: int, height: int) -> Iterable[Content]:
+        return wrap(ink("No turn matches the filter." if self.filter else "No turns yet.", MUTED), width)
+
+    def _turn_row(self, index: int, width: int) -> Content:
+        key = (self._numbers[index], width)
+        if key not in self._rows:
+            if len(self._rows) > _CACHED_ROWS:
+                self._rows.clear()
+            turn = self._journal.turn(key[0])
+            self._rows[key] = self._describe(turn, width) if turn else BLANK
+        return self._rows[key]
+
+    def _describe(self, turn: Turn, width: int) -> Content:
+        view = self._view
+        digits = max(len(str(self._numbers[-1])), 2)
+        verdict = words.verdict(turn, running=view.running is not None and view.running.number == turn.number)
+        start = ink(f"{turn.number:>{digits}} {words.time_of_day(turn.started, view.now)} ", MUTED) + verdict
+        start = start.pad_right(11 - verdict.cell_length)
+        room = width - start.cell_length - 1
+        tag = _tag(turn)
+        if room - tag.cell_length < 10:  # A few letters of the subject would say nothing.
+            return spread(start, tag if tag.cell_length <= room else BLANK, width)
+        return spread(start + " " + _subject(turn), tag, width)
+
+
+def _subject(turn: Turn) -> Content:
+    if turn.changed and turn.verdict != "done":
+        return join([ink(", ".join(turn.changed[:10])), words.lines_changed(turn)], " ")
+    return ink(turn.task, "" if turn.verdict in ("done", None) else MUTED)
+
+
+def _tag(turn: Turn) -> Content:
+    if turn.wrong:
+        return ink("wrong", MUTED)
+    if turn.parked:
+        return ink("parked", f"{WARN} bold")
+    if turn.rung != "heartbeat":
+        return ink(f"↑ {turn.rung}", WARN)
+    return ink("verified", GOOD) if turn.verified else BLANK

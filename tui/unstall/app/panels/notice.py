@@ -1,0 +1,70 @@
+"""The lines under the header, which say what holds the work up and which key deals with it."""
+
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from unstall.app import words
+from unstall.app.ink import ACCENT, BAD, BOLD, WARN, ink, join, wrap
+from unstall.app.keys import Keymap
+from unstall.app.panels.header import state
+from unstall.app.refusals import refusal
+from unstall.app.view import View
+from unstall.journal.status import State
+from unstall.journal.store import Totals
+from unstall.text import count
+
+_NEXT_STEPS: dict[State, tuple[str, ...]] = {
+    "waiting": (),
+    "paused": ("resume",),
+    "needs_human": ("answer", "edit"),
+    "finished": ("edit",),
+    "limit": (),
+    "failed": ("resume",),
+    "stopped": ("resume",),
+}
+
+
+def notice(view: View, keymap: Keymap, banner: str, away: str, width: int, height: int) -> Iterator[Content]:
+    most = max(height // 5, 2)
+    for colour, text, actions in _notices(view, banner, away):
+        hints = join(
+            keymap.hint(name, "start the worker" if name == "resume" and not view.alive else "")
+            for name in actions
+            if not refusal(name, view)
+        )
+        *lines, last = wrap(text, width - 2, most)
+        together = join([last, hints], "   ")
+        lines += [together] if together.cell_length <= width - 2 else [last, hints]
+        yield from (ink("▌ ", colour) + line for line in lines)
+
+
+def _notices(view: View, banner: str, away: str) -> Iterator[tuple[str, Content, tuple[str, ...]]]:
+    status = view.status
+    if banner:
+        yield ACCENT, ink(banner, ACCENT), ()
+    if status.permission:
+        yield WARN, ink("The agent asks: ", f"{WARN} {BOLD}") + ink(status.permission), ("allow", "deny")
+    elif status.half_done and status.state == "needs_human":
+        files = ink(f"Half done: {', '.join(status.half_done)}.")
+        yield WARN, ink(status.note) if status.note else files, ("answer", "keep", "rollback")
+    elif view.task_problem:
+        yield BAD, ink(view.task_problem), ("edit",)
+    elif status.state in _NEXT_STEPS:
+        name, colour = state(view)
+        yield colour, ink(status.note or f"{name.capitalize()}."), _NEXT_STEPS[status.state]
+    if status.can_undo:
+        yield WARN, ink("Lines of the task file were put back, as the agent seemed to have changed them."), ("undo",)
+    if away:
+        yield ACCENT, ink("While you were away: ", BOLD) + ink(away), ()
+
+
+def away_summary(totals: Totals) -> str:
+    parts = [
+        count(totals.turns, "turn"),
+        f"{count(totals.done, 'task')} done" + (f" ({totals.verified} verified)" if totals.done else ""),
+        f"{totals.parked} parked" if totals.parked else "",
+        count(totals.stalled, "stall"),
+        "cost unknown" if totals.usage.cost is None else words.money(totals.usage.cost),
+    ]
+    return ", ".join(part for part in parts if part) + "."

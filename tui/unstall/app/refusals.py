@@ -1,0 +1,55 @@
+"""Why a key cannot act just now."""
+
+from unstall.app.keys import GROUPS
+from unstall.app.view import View
+
+STEERING = frozenset(entry.name for group in ("Steer", "Answer") for entry in GROUPS[group])
+_WHILE_WATCHING = {"force", "pause", "resume", "stop", "wrong", "edit"}
+_WITHOUT_WORKER = {"resume", "edit"}
+
+
+def refusal(name: str, view: View) -> str:
+    """One sentence, or "" if the action can go ahead."""
+    if name == "detach" and view.temporary:
+        return "This workspace is temporary, so there is nothing to come back to."
+    if name not in STEERING:
+        return ""
+    if view.read_only:
+        return "This monitor is read-only."
+    if view.status.watching and name not in _WHILE_WATCHING:
+        return "This agent runs by itself, and is only watched."
+    if view.status.state == "starting" and not view.alive and name != "edit":
+        return "The worker is still starting."
+    if not view.alive and name not in _WITHOUT_WORKER:
+        return "No worker is running."
+    return _nothing_to_act_on(name, view)
+
+
+def _nothing_to_act_on(name: str, view: View) -> str:
+    status = view.status
+    match name:
+        case "resume" if view.alive and status.state != "paused":
+            return "The worker is not paused."
+        case "force" | "beat" if status.state == "limit":
+            return "A limit is reached. Raise it in the settings, and start the worker again."
+        case "force" | "beat" if status.half_done:
+            return "Half-done work is held: keep it or roll it back first."
+        case "force" | "beat" | "skip" if not view.task and not status.watching:
+            return "No task is ready."
+        case "beat" if view.running:
+            return "A turn is already running."
+        case "interrupt" if not view.running:
+            return "No turn is running."
+        case "edit" if view.tasks is None and not view.task_problem:
+            return "There is no task file."
+        case "wrong" if not view.last_ended:
+            return "No turn has a verdict yet."
+        case "answer" if not view.waiting:
+            return "No task waits for you."
+        case "allow" | "deny" if not status.permission:
+            return "The agent is not asking for anything."
+        case "keep" | "rollback" if not status.half_done:
+            return "No half-done work is held."
+        case "undo" if not status.can_undo:
+            return "No lines were put back."
+    return ""

@@ -1,0 +1,1 @@
+"""The main screen, the pages that open over it, and the dialogs."""

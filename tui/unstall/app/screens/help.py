@@ -1,0 +1,66 @@
+"""Every key, from the registry, and what the marks on the screen mean."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from unstall.app import words
+from unstall.app.ink import ACCENT, BLANK, BOLD, MUTED, heading, ink, labelled
+from unstall.app.keys import GROUPS
+from unstall.app.refusals import refusal
+from unstall.app.screens.page import TextPage
+from unstall.records import Verdict
+
+if TYPE_CHECKING:
+    from unstall.app.monitor import Monitor
+
+_VERDICTS: dict[Verdict, str] = {
+    "done": "The task is finished",
+    "progress": "Work files reached a new state",
+    "exploring": "It learned something new",
+    "waiting": "It polls something slow",
+    "blocked": "It asked, or cannot go on",
+    "error": "The provider or the agent failed",
+    "false_done": "A stall: a claim that does not hold",
+    "churn": "A stall: cosmetic or circular edits",
+    "bookkeeping": "A stall: only control files or plans",
+    "repeat": "A stall: the same actions again",
+    "talk": "A stall: words and no action",
+}
+_TWO_COLUMNS = 112
+
+
+class HelpPage(TextPage):
+    def __init__(self, monitor: "Monitor") -> None:
+        super().__init__(monitor, "Help", self._text)
+
+    async def act(self, name: str) -> bool:
+        return await super().act("back" if name == "help" else name)
+
+    def _text(self, width: int) -> Iterator[Content]:
+        column = (width - 4) // 2 if width >= _TWO_COLUMNS else width
+        left = [line for group in ("Steer", "Answer", "Look", "Leave") for line in self._group(group, column)]
+        right = [*self._group("Move", column), *_legend(column)]
+        if column == width:
+            yield from (*left, *right)
+        else:
+            for one, other in zip_longest(left[:-1], right, fillvalue=BLANK):
+                yield one.truncate(column + 4, pad=True) + other
+
+    def _group(self, group: str, width: int) -> Iterator[Content]:
+        keymap = self.monitor.keymap
+        keys = {entry: " ".join(keymap.keys(entry.name)) for entry in GROUPS[group]}
+        room = max(9, *(len(text) + 1 for text in keys.values()))
+        yield heading(group, width)
+        for entry, text in keys.items():
+            style = MUTED if refusal(entry.name, self.monitor.view) else ""
+            yield from labelled(ink(text.ljust(room), style or f"{ACCENT} {BOLD}"), ink(entry.help, style), width)
+        yield BLANK
+
+
+def _legend(width: int) -> Iterator[Content]:
+    yield heading("Verdicts", width)
+    for verdict, meaning in _VERDICTS.items():
+        yield from labelled(words.mark(verdict) + ink(f" {verdict:<13}"), ink(meaning, MUTED), width)

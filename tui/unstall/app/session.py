@@ -1,0 +1,88 @@
+"""One opening of the monitor: its workspace, its settings, and the worker that it may have started."""
+
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from unstall.app.memory import recall
+from unstall.errors import UnstallError
+from unstall.journal.folder import StateFolder
+from unstall.journal.inbox import Command, send
+from unstall.journal.launch import start_worker
+from unstall.journal.status import Status, read_status
+from unstall.settings import Settings
+
+
+@dataclass
+class Session:
+    root: Path
+    flags: Mapping[str, object]
+    settings: Settings
+    task_file: Path | None
+    read_only: bool = False
+    banner: str = ""
+    command: str = "run"
+    temporary: bool = False
+    process: subprocess.Popen[bytes] | None = None
+    folder: StateFolder = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.folder = StateFolder.of(self.root)
+
+    @property
+    def watching(self) -> bool:
+        return self.command == "watch"
+
+    @property
+    def owns_worker(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def start_worker(self) -> None:
+        flags = dict(self.flags)
+        project = recall(self.folder).project
+        if self.watching:
+            flags["headless"] = True
+        elif project and not self.settings.project and Path(project).is_dir():
+            flags["project"] = (project,)
+        self.process = start_worker(self.root, flags, self.command)
+
+    def stop_worker(self) -> None:
+        """Asks the worker that this monitor started to stop."""
+        if self.process and self.owns_worker:
+            try:
+                send(self.folder, Command("stop"))
+            except (UnstallError, OSError):  # It is still starting, or the disk is full.
+                self.process.terminate()
+
+    def wait_for_worker(self, seconds: float) -> None:
+        if self.process:
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(seconds)
+
+    def status(self, *, starting: bool = False) -> Status:
+        """The worker's own word, or what its process shows while it has not spoken."""
+        blank = Status(str(self.root), watching=self.watching, note="No worker has run here yet.")
+        status = read_status(self.folder) or blank
+        spoke = status.state != "stopped" and status.pid != 0
+        if spoke:
+            return status
+        if starting or (self.process and self.owns_worker and status.pid != self.process.pid):
+            return replace(status, state="starting", note="", pid=0, permission="", half_done=())
+        if complaint := self._complaint():
+            return replace(status, state="failed", note=complaint, pid=0)
+        return status
+
+    def _complaint(self) -> str:
+        """What a worker that failed printed last."""
+        if self.process is None or self.process.returncode not in (1, 2):
+            return ""
+        try:
+            log = "\n" + self.folder.log.read_text(errors="replace").strip()
+        except OSError:
+            return ""
+        _, found, sentence = log.rpartition("\nError: ")
+        if found or not log.strip():
+            return sentence.strip()
+        return f"The worker crashed: {log.splitlines()[-1]} See {self.folder.log}."

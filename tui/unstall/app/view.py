@@ -1,0 +1,73 @@
+"""Everything that the screen shows, at one moment."""
+
+from dataclasses import dataclass, field
+
+from unstall.journal.status import Status
+from unstall.records import Role, Turn
+from unstall.workspace.tasks import Task, TaskList
+
+
+@dataclass(frozen=True, slots=True)
+class FileEvent:
+    at: float
+    name: str
+    role: Role
+    gone: bool
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    status: Status
+    tasks: TaskList | None = None
+    task_problem: str = ""  # why the task file cannot be read
+    recent: tuple[Turn, ...] = ()  # the last turns, oldest first
+    files: tuple[FileEvent, ...] = ()  # newest first
+    watch_problem: str = ""
+    read_only: bool = False
+    temporary: bool = False
+    now: float = field(default=0, compare=False)
+
+    @property
+    def alive(self) -> bool:
+        """Whether there is a worker to steer."""
+        return self.status.pid != 0 and self.status.state != "stopped"
+
+    @property
+    def running(self) -> Turn | None:
+        """The turn under way."""
+        last = self.recent[-1] if self.recent else None
+        return last if last and last.verdict is None and self.alive else None
+
+    @property
+    def last_ended(self) -> int:
+        return next((turn.number for turn in reversed(self.recent) if turn.verdict), 0)
+
+    @property
+    def moving(self) -> bool:
+        """Whether time matters. Otherwise nothing on screen may depend on it, so that no byte is sent."""
+        return self.status.state != "paused" and (self.running is not None or self.status.next_beat is not None)
+
+    @property
+    def task(self) -> str:
+        """The task file's word comes first, so that an edit shows before the worker has read it."""
+        if self.tasks is None:
+            return self.status.task
+        return self.tasks.next_auto.text if self.tasks.next_auto else ""
+
+    @property
+    def waiting(self) -> tuple[Task, ...]:
+        """The tasks that wait for a person."""
+        return self.tasks.waiting if self.tasks else ()
+
+    @property
+    def held_up(self) -> bool:
+        """Whether nothing goes on until a person acts."""
+        status = self.status
+        return status.state in ("needs_human", "failed", "limit") or bool(status.permission or status.half_done)
+
+    @property
+    def needs(self) -> frozenset[str]:
+        """One name for each thing that wants a person. A new one rings the bell."""
+        status = self.status
+        held = (status.permission or status.state,) if self.held_up else ()
+        return frozenset((*held, *(task.text for task in self.waiting)))

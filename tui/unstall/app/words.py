@@ -1,0 +1,68 @@
+"""How times, money, verdicts and actions read, wherever they are shown."""
+
+import time
+from pathlib import Path
+
+from textual.content import Content
+
+from unstall.app.ink import ACCENT, BAD, BLANK, GOOD, MUTED, WARN, ink, join
+from unstall.records import Action, Turn, Usage, Verdict
+
+# The height of a mark says what its colour says, for a screen with no colour.
+MARKS: dict[Verdict, tuple[str, str]] = {
+    "done": ("█", GOOD),
+    "progress": ("▆", GOOD),
+    "exploring": ("▄", ACCENT),
+    "waiting": ("▃", WARN),
+    "blocked": ("▃", WARN),
+    "error": ("!", WARN),
+}
+STALL_MARK = ("▁", BAD)
+
+
+def mark(verdict: Verdict) -> Content:
+    return ink(*MARKS.get(verdict, STALL_MARK))
+
+
+def verdict(turn: Turn, *, running: bool = False) -> Content:
+    if turn.verdict is None:
+        return ink("running", ACCENT) if running else ink("unfinished", MUTED)
+    return ink(turn.verdict, f"{MUTED} strike" if turn.wrong else MARKS.get(turn.verdict, STALL_MARK)[1])
+
+
+def lines_changed(turn: Turn) -> Content:
+    if not (turn.added or turn.removed):
+        return BLANK
+    return join([ink(f"+{turn.added}", GOOD), ink(f"-{turn.removed}", BAD)], " ")
+
+
+def action(call: Action, *, running: bool = False) -> Content:
+    """The sign that opens a tool call's line, and its tool."""
+    sign = ink("›", ACCENT) if running else ink("✓", GOOD) if call.ok and not call.denied else ink("✗", BAD)
+    return sign + ink(f" {call.tool[:24]:<10} ", MUTED)
+
+
+def money(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+
+
+def tokens(usage: Usage) -> str:
+    return f"{usage.input:,} in ({usage.cached:,} cached), {usage.output:,} out"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(round(seconds), 0), 60)
+    if minutes < 60:
+        return f"{minutes} min" if minutes else f"{rest} s"
+    return f"{minutes // 60} h {minutes % 60} min" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"
+
+
+def time_of_day(moment: float, now: float) -> str:
+    """Five characters: the time if it is within a day, and otherwise the date."""
+    return time.strftime("%H:%M" if now - moment < 24 * 3600 else "%m-%d", time.localtime(moment))
+
+
+def short_path(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else str(path)
