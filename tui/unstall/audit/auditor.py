@@ -2,22 +2,21 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from unstall.agents.base import Reply, Spent
 from unstall.agents.transcripts.base import Began, Ended, Item, Reader
 from unstall.audit.files import Files
+from unstall.audit.thrift import TEXT_KEPT, Thrift, quickly_priced
 from unstall.judge import Evidence, Memory, judge
 from unstall.masking import Masker
-from unstall.prices import priced
-from unstall.records import Action, Change, Turn, Usage
+from unstall.records import Action, Change, Edit, Turn, Usage
 from unstall.text import clip, one_line
 
 CHAT = "Ordinary chat with a person."
 
 # Every call's edits count, but of a very long turn the judge is shown only the first and the last calls.
 _CALLS_KEPT = 100
-_TEXT_KEPT = 20_000
 _WORKSPACES_KEPT = 8
 _PROMPTS_KEPT = 1000
 
@@ -45,6 +44,7 @@ class Auditor:
         self._mask = masker.mask
         self._pasts: dict[str, _Past] = {}
         self._number = 0
+        self._thrift = Thrift()
 
     def turns(self, reader: Reader, items: Iterable[Item]) -> Iterator[Turn]:
         turn = _Gathered(Began())
@@ -54,7 +54,7 @@ class Auditor:
                     self._past(reader).files.apply(item)
                     (turn.first if len(turn.first) < _CALLS_KEPT else turn.last).append(self._trimmed(item, reader))
                 case Spent():
-                    turn.usage += priced(item.usage, item.model)
+                    turn.usage += quickly_priced(item.usage, item.model)
                 case Reply():
                     turn.reply = item.text
                 case Began():
@@ -71,22 +71,22 @@ class Auditor:
 
     def _trimmed(self, action: Action, reader: Reader) -> Action:
         name = self._past(reader).files.name
-        edits = tuple(replace(edit, path=name(edit.path), old=None, new=None) for edit in action.edits)
-        target = clip(self._mask(action.target), _TEXT_KEPT)
+        edits = tuple(Edit(name(edit.path)) for edit in action.edits)
+        target = self._thrift.command(self._mask(action.target))
         if reader.workspace and action.kind != "shell":
             target = target.removeprefix(f"{reader.workspace}/")
-        output = clip(action.output, _TEXT_KEPT)
+        output = self._thrift.output(action.output)
         return Action(action.kind, action.tool, target, output, action.ok, edits, action.denied, ended=action.ended)
 
     def _judged(self, turn: _Gathered, ended: Ended, past: _Past) -> Turn:
         self._number += 1
-        prompt = clip(self._mask(turn.began.prompt), _TEXT_KEPT)
+        prompt = clip(self._mask(turn.began.prompt), TEXT_KEPT)
         task = prompt if _is_task(turn.began, past.prompts) else ""
         changes = past.files.end_turn(task)
         evidence = Evidence(
             self._number,
             task,
-            clip(self._mask(turn.reply), _TEXT_KEPT),
+            clip(self._mask(turn.reply), TEXT_KEPT),
             (*turn.first, *turn.last),
             changes,
             is_control=lambda path: past.files.role(path[:1000], task) == "control",
@@ -96,7 +96,7 @@ class Auditor:
         judgement = judge(evidence, past.memory)
         is_chat = turn.began.source == "chat" and judgement.stalled
         if not is_chat:
-            past.memory = Memory() if judgement.verdict == "done" else judgement.memory
+            past.memory = Memory() if judgement.verdict == "done" else self._thrift.memory(judgement.memory)
         return Turn(
             self._number,
             turn.began.time or next((action.ended for action in turn.first), ended.time),
