@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -80,6 +81,9 @@ class Notifier:
                 for setting, why in failures.items()
                 if why
             )
+            if self.problem:
+                with suppress(OSError):  # It goes to the log, since no later turn may come to show it.
+                    print(self.problem, file=sys.stderr)
 
     def _environment(self) -> dict[str, str]:
         """Ours, less the folders on PATH in which the agent could plant a program."""

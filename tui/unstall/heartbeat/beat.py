@@ -16,6 +16,7 @@ from unstall.heartbeat.signals import Interrupted, Signals
 from unstall.heartbeat.state import KEY, Outcome, TaskState
 from unstall.judge import Evidence, Judgement, judge
 from unstall.records import Change, Rung, Turn
+from unstall.shell.bytecode import drop_bytecode
 from unstall.workspace.context import load_context
 from unstall.workspace.tasks import Task
 
@@ -151,6 +152,7 @@ class Beat:
         parts, authorship, edits = self._parts, exchange.authorship, self._parts.tracker.edits
         self._keep_task_file(turn)
         changes = exchange.changes()
+        drop_bytecode(parts.layout.root / change.path for change in changes)
         control = [change for change in changes if change.role == "control"]
         self._warnings += versions.keep_replaced(parts.journal, parts.tree.contents, turn.number, control)
         made = {change.path for change in changes if authorship.made(change)}

@@ -41,6 +41,13 @@ class Exchange:
     def in_call(self) -> bool:
         return bool(self._running)
 
+    @property
+    def command_began(self) -> float | None:
+        """Since when a command has been running. With hidden calls, one may be at any time."""
+        if self._parts.agent.traits.calls == "hidden":
+            return self._turn.started
+        return next((action.started for action in self._running if action.kind == "shell"), None)
+
     def is_control(self, path: str) -> bool:
         return self._parts.layout.role(path, self._task) == "control"
 

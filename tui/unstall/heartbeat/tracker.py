@@ -73,6 +73,11 @@ class Tracker:
             self._revisions.append(_Revision(self._seen, seen, time.time()))
             self._seen = seen
 
+    def edit_since(self, moment: float) -> tuple[str, str] | None:
+        """The text before and after the versions since that moment which `settle` has not had yet."""
+        later = [revision for revision in self._revisions if revision.at >= moment]
+        return (later[0].before.text, later[-1].after.text) if later else None
+
     def _see(self) -> _Seen:
         try:
             return _Seen(self.file.text(), self.file.path.read_bytes())

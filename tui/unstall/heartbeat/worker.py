@@ -9,7 +9,7 @@ from datetime import date
 
 from unstall.agents.base import AgentError
 from unstall.errors import UnstallError
-from unstall.heartbeat import books, rests
+from unstall.heartbeat import books, recovery, rests
 from unstall.heartbeat.beat import Beat, Ended, check_label, require_space
 from unstall.heartbeat.parts import Parts
 from unstall.heartbeat.rests import Rest
@@ -77,7 +77,7 @@ class Worker:
     def _catch_up(self) -> TaskList:
         """Brings the task file, the state and the status into line with each other."""
         parts, signals, state = self._parts, self._signals, self._parts.state
-        parts.recorder.close_open_turn("The worker was ended, or could not write, before it had judged this turn.")
+        recovery.recover(parts)
         parts.layout.require_folders()
         if signals.skipping and not state.outcome:
             state.outcome, signals.skipping, signals.hurried = Outcome(signals.skipping, "You skipped it."), "", True
@@ -175,6 +175,9 @@ class Worker:
     def task_file_changed(self) -> None:
         self._parts.tracker.look()
         self._signals.wake()
+        if self._beat and self._beat.exchange and (began := self._beat.exchange.command_began):
+            with suppress(sqlite3.Error):  # The turn meets a full disk itself, and reports it.
+                recovery.note_unsettled(self._parts, self._beat.task.text, began)
         if self._beat and self._parts.agent.traits.calls == "lockstep":
             # An editor's save can take several writes.
             asyncio.get_running_loop().call_later(0.1, self._yield_to_person, self._beat)

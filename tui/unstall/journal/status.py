@@ -60,7 +60,13 @@ class Status:
 
 
 def write_status(folder: StateFolder, status: Status) -> None:
-    replace_file(folder.status, msgspec.json.encode(status))
+    try:
+        replace_file(folder.status, msgspec.json.encode(status))
+    except OSError:
+        # A full disk has no room for a new file, just when the status must say so. The old one's blocks are ours.
+        with folder.status.open("r+b") as file:
+            brief = msgspec.json.encode(replace(status, actions=(), said=""))
+            file.write(brief.ljust(folder.status.stat().st_size))
 
 
 def read_status(folder: StateFolder) -> Status | None:

@@ -18,8 +18,7 @@ _DOORS = frozenset({"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SE
 _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_EDITOR": "true",
-    # Python trusts bytecode whose source has the same size and second, so a quick edit would go unseen.
-    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",  # bytecode.py says why
 }
 _PREFIX = "unstall-"
 
