@@ -1,0 +1,113 @@
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from support.processes import needs_sandbox
+from support.scripts import Answer, Fault, ScriptedServer, write
+from support.worker import configure, put, run, shop, unstall
+from unstall.cli import main
+from unstall.settings import config_file
+
+CALL = Answer(calls=(write("hello.txt", "hello"),))
+
+
+@pytest.fixture(autouse=True)
+def workspace(root):
+    shop(root)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with ScriptedServer(lambda request: CALL) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+
+
+def problems(root, *flags):
+    """Each finding that is not `ok`, as one line."""
+    result = CliRunner().invoke(main, ["doctor", str(root), "--json", "--model", "scripted", *flags])
+    report = json.loads(result.stdout)
+    assert result.exit_code == (0 if report["ok"] else 1)
+    bad = [finding for finding in report["findings"] if finding["level"] != "ok"]
+    assert all(finding["fix"] for finding in bad)
+    return "\n".join("{level} {topic}: {text} {fix}".format(**finding) for finding in bad)
+
+
+@needs_sandbox
+def test_a_sound_set_up_passes_with_no_paid_call_and_no_change(root, server):
+    before = sorted(root.rglob("*"))
+    done = unstall("doctor", root, "--model", "scripted")
+    assert done.returncode == 0, done.stdout
+    assert "It works, with the network closed." in done.stdout and "serves scripted" in done.stdout
+    assert not server.requests and sorted(root.rglob("*")) == before
+
+
+@pytest.mark.parametrize(("line", "key"), [("intervall = 5", "intervall"), ('day_usd = "ten"', "day_usd")])
+def test_a_bad_setting_names_its_file_and_key(root, line, key):
+    configure(line)
+    found = problems(root)
+    assert found.startswith("fail config") and key in found and str(config_file()) in found
+
+
+def test_one_failure_does_not_hide_the_others(root):
+    (root / "TASKS.md").unlink()
+    configure('effort = "none"')
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        found = problems(root, "--sandbox", "off", "--base-url", f"http://127.0.0.1:{reserved.getsockname()[1]}/v1")
+    for words in ("fail tasks", "warn sandbox: It is off", "effort is none", "fail endpoint: Cannot reach"):
+        assert words in found
+
+
+def test_a_model_that_is_not_listed_or_priced_is_named(root, server):
+    found = problems(root, "--model", "mistyped")
+    assert "does not list mistyped. Give --model one of: scripted" in found and "no known price" in found
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        (lambda request: Answer("I will."), "tools seem to be switched off"),
+        (lambda request: Answer("ready") if request.forced else CALL, "ignores a required tool call"),
+        (lambda request: Fault(401, message="Bad key dummy-key-for-tests"), "refused the key (Bad key [secret])"),
+    ],
+)
+def test_calls_find_what_the_server_gets_wrong(root, server, script, words):
+    server.script = script
+    assert words in problems(root, "--call")
+
+
+def test_calls_to_a_sound_server_run_no_tool(root, server):
+    assert "tool" not in problems(root, "--call")
+    assert len(server.requests) == 2 and not (root / "hello.txt").exists()
+
+
+def test_turns_without_a_call_point_at_the_tools(root, server):
+    run(root, "I will do it.", "Doing it next.", "On it.")
+    assert "warn journal: No tool call was seen" in problems(root)
+
+
+def test_codex_is_checked_for_the_known_causes(root, home, monkeypatch):
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+    assert "fail agent: Cannot find the program" in problems(root, "--agent", "codex", "--command", "./no-codex")
+    config = 'sandbox_mode = "read-only"\nmodel_reasoning_effort = "none"\nfeatures.shell_tool = false\n'
+    put(home, {".codex/config.toml": config})
+    found = problems(root, "--agent", "codex", "--command", sys.executable)
+    for words in ("git init", "is read-only", "effort is none", "shell tool is switched off"):
+        assert words in found
+
+
+@needs_sandbox
+def test_a_repository_outside_the_workspace_is_named(root, server):
+    subprocess.run(["git", "init", "-q", root.parent], check=True)
+    assert f"add {root.parent} to `writable`" in problems(root)
+
+
+def test_a_bad_notify_url_is_named_by_its_number_alone(root, server):
+    configure('notify = ["json://127.0.0.1/", "nonsense-t0ken"]')
+    done = unstall("doctor", root)
+    assert done.returncode == 1 and "URL 2 of `notify`" in done.stdout and "t0ken" not in done.stdout

@@ -1,0 +1,95 @@
+"""Checks the built-in agent's server. Listing its models is free; the tool calls are paid for."""
+
+import os
+from collections.abc import AsyncIterator
+from urllib.parse import urlsplit
+
+import openai
+
+from unstall.agents.base import Order
+from unstall.agents.builtin.apis import Response
+from unstall.agents.builtin.conversation import Conversation
+from unstall.agents.builtin.faults import explain
+from unstall.agents.builtin.model import DEFAULT_MODEL, Model
+from unstall.agents.builtin.tools import schemas
+from unstall.doctor.finding import Finding
+from unstall.prices import priced
+from unstall.records import Usage
+from unstall.settings import Settings
+from unstall.text import one_line
+
+_SECONDS = 10
+_ASK_FOR_A_CALL = "Call write_file now, with the path hello.txt and the content hello."
+_ASK_FOR_WORDS = "Answer with the one word: ready."
+
+
+async def check_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[Finding]:
+    model = settings.model or DEFAULT_MODEL
+    key = os.environ.get("OPENAI_API_KEY", "").strip() or "none"
+    client = openai.AsyncOpenAI(api_key=key, base_url=settings.base_url or None, max_retries=0, timeout=_SECONDS)
+    async with client:
+        reached = await _list_models(client, model)
+    yield reached
+    if settings.api == "chat" and client.base_url.host.endswith("api.openai.com"):
+        text = "Over Chat Completions, OpenAI's models cannot reason while they have tools."
+        yield Finding("endpoint", "warn", text, "Use `--api responses`.")
+    if not settings.subscription and priced(Usage(input=1), model).cost is None:
+        text = f"{model} has no known price, so `day_usd` cannot stop it."
+        yield Finding("endpoint", "warn", text, "If it costs money, set `day_tokens` to what you can afford.")
+    if reached.level == "fail":
+        return
+    if call:
+        yield await _try_tools(settings)
+    else:
+        yield Finding("endpoint", "ok", "Tool calls were not tried.", "`--call` tries them, with two small paid calls.")
+
+
+async def _list_models(client: openai.AsyncOpenAI, model: str) -> Finding:
+    server = urlsplit(str(client.base_url)).netloc.rpartition("@")[2]
+    try:
+        names = [str(entry.id) for entry in (await client.models.list()).data]
+    except openai.APIConnectionError as error:
+        text = f"Cannot reach {server}: {one_line(str(error.__cause__ or '') or error.message).rstrip('.')}."
+        return Finding("endpoint", "fail", text, "Start the server, or correct --base-url.")
+    except (openai.APIError, ValueError, TypeError, AttributeError) as error:
+        if isinstance(error, openai.APIStatusError) and error.status_code in (401, 402):
+            return Finding.of("endpoint", explain(server, model, error.body, error.status_code))
+        text = f"{server} answers, but does not list its models ({one_line(str(error), 100)})."
+        return Finding("endpoint", "warn", text, "Check --base-url, which usually ends in /v1, or try `--call`.")
+    if model in names:
+        return Finding("endpoint", "ok", f"{server} serves {model}.")
+    return Finding(
+        "endpoint", "warn", f"{server} does not list {model}.", f"Give --model one of: {one_line(', '.join(names))}"
+    )
+
+
+async def _try_tools(settings: Settings) -> Finding:
+    model = Model(settings)
+    try:
+        if not await _calls_a_tool(model, _ASK_FOR_A_CALL, required=False):
+            return Finding(
+                "endpoint",
+                "fail",
+                "The model made no tool call when told to, so tools seem to be switched off.",
+                "Use a model that has them, and turn them on in the server "
+                "(llama.cpp: --jinja; vLLM: --enable-auto-tool-choice).",
+            )
+        if not await _calls_a_tool(model, _ASK_FOR_WORDS, required=True):
+            return Finding(
+                "endpoint",
+                "warn",
+                "The server ignores a required tool call, so the `force` rung can only ask for one.",
+                "Use a server that honours `tool_choice`, such as llama.cpp or vLLM.",
+            )
+    finally:
+        await model.close()
+    return Finding("endpoint", "ok", "The model calls tools, and the server honours a required call.")
+
+
+async def _calls_a_tool(model: Model, prompt: str, *, required: bool) -> bool:
+    """Sends a request as the agent would. No call that comes back is run."""
+    conversation = Conversation()
+    conversation.begin(prompt)
+    events = model.respond(conversation, Order(prompt), schemas(only_work=True), must_call=required)
+    responses = [event async for event in events if isinstance(event, Response)]
+    return bool(responses[-1].calls)
