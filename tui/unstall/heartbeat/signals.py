@@ -59,7 +59,8 @@ class Signals:
         if self._why:
             step.close()
             raise Interrupted(self._why)
-        running = self._running = asyncio.create_task(step)
+        running = asyncio.create_task(step)
+        self._running = running
         try:
             return await running
         except asyncio.CancelledError:
