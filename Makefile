@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint test-agents
+.PHONY: demo test lint test-agents crashes soak
 
 demo: $(READY)
 	$(BIN)/unstall demo
@@ -14,6 +14,14 @@ test: lint
 test-agents: $(READY)
 	for script in tests/real_agents/install_*.sh; do sh "$$script" || exit; done
 	sh tests/real_agents/offline.sh $(BIN)/pytest -v -m real_agents -k '$(ONLY)' --timeout 900 tests/real_agents
+
+# Kills a worker at 200 random moments.
+crashes: $(READY)
+	$(BIN)/python -m benchmarks.crashes
+
+# Follows a worker's memory, files and threads through 10,000 turns with faults.
+soak: $(READY)
+	$(BIN)/python -m benchmarks.soak
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -56,7 +56,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["content-length"]))
-        if self.server.closing.is_set():
+        if self.server.closing.is_set() or len(body) < int(self.headers["content-length"]):  # or the client died
             self.close_connection = True
             return
         request = read_request(json.loads(body))
