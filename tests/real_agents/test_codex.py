@@ -110,3 +110,13 @@ def test_a_turn_that_is_cut_leaves_no_process(codex, home, project):
     assert not [
         each for each in psutil.process_iter(["cwd"]) if (each.info["cwd"] or "").startswith(str(project.parent))
     ]
+
+
+def test_a_request_to_leave_the_sandbox_is_a_blocker(codex, tmp_path):
+    call = shell(f"echo x > {tmp_path}/outside.txt", sandbox_permissions="require_escalated", justification="A test.")
+    patch = shell(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {tmp_path}/outside.txt\n+x\n*** End Patch\nEND")
+    _, turns, _ = codex(play(turn("That did not work.", call), turn("Nor did that.", patch)), turns=2)
+
+    assert turns[0]["verdict"] == "blocked"
+    assert ["approval" in each["reason"] for each in turns] == [True, True]
+    assert not (tmp_path / "outside.txt").exists()

@@ -46,7 +46,7 @@ class Turn:
     def __init__(self, model: str) -> None:
         self.ended: Ended | None = None
         self._model = model
-        self._printed: set[str] = set()
+        self._printed: set[tuple[str, bool]] = set()
         self._printed_usage: list[Spent] = []
         self._logs_usage = False
 
@@ -58,7 +58,7 @@ class Turn:
                 self._printed_usage.append(Spent(item.usage, self._model))
             elif not isinstance(item, Began):
                 if isinstance(item, Started | Action):
-                    self._printed.add((item.action if isinstance(item, Started) else item).target)
+                    self._printed.add(_gist(item.action if isinstance(item, Started) else item))
                 if isinstance(item, Reply):
                     yield Said(f"{item.text}\n")
                 yield item
@@ -68,12 +68,17 @@ class Turn:
             if isinstance(item, Spent):
                 self._logs_usage = True
                 yield item
-            elif isinstance(item, Action) and not item.ok and item.target not in self._printed:
+            elif isinstance(item, Action) and not item.ok and _gist(item) not in self._printed:
                 yield Started(item)
                 yield item
 
     def unlogged_usage(self) -> list[Spent]:
         return [] if self._logs_usage else self._printed_usage
+
+
+def _gist(action: Action) -> tuple[str, bool]:
+    """A refused patch is printed as one that merely failed, so its denial is still news."""
+    return action.target, bool(action.denied)
 
 
 class CodexAgent:

@@ -50,6 +50,7 @@ class Reader(ABC):
         self.skipped = 0  # records that were unknown or malformed
         self.workspace = ""  # the agent's folder, once the transcript has named it
         self.in_turn = False
+        self.began = Began()  # the open turn, or else the last one
         self.calls: dict[str, Action] = {}  # those that have no result yet, by id
 
     @staticmethod
@@ -80,11 +81,17 @@ class Reader(ABC):
         """Ends the open turn, if any, because no more of it will come."""
         return list(self._framed(self.cut_off()))
 
+    def erased(self) -> list[Item]:
+        """Ends the open turn because it was taken out of the transcript."""
+        return self.finish()
+
     def cut_off(self) -> Ended:
         """The end of a turn whose own end was never recorded."""
         return Ended(error=AgentError("The transcript breaks off in the middle of the turn."))
 
     def start_call(self, call_id: str, action: Action) -> Started:
+        if unanswered := self.calls.get(call_id):  # some models use an id again
+            self.calls[f"{call_id} {len(self.calls)} unanswered"] = unanswered
         self.calls[call_id] = action
         return Started(action)
 
@@ -98,6 +105,7 @@ class Reader(ABC):
             return
         if isinstance(item, Began):
             yield from self.finish()
+            self.began = item
         elif not self.in_turn:
             yield Began()
         self.in_turn = True

@@ -6,7 +6,7 @@ import msgspec
 
 from unstall.agents.base import Reply, Spent
 from unstall.agents.transcripts.base import Began, Ended, Item, Reader, Record, Unknown, text_of
-from unstall.agents.transcripts.codex_terms import Tokens, denial, failure, unwrap
+from unstall.agents.transcripts.codex_terms import Tokens, denial, failure, unapproved, unwrap
 from unstall.records import Action, Edit
 
 _EVENTS = ("thread.started", "turn.started", "turn.completed", "turn.failed", "item.started", "item.completed")
@@ -32,6 +32,7 @@ class _Item(msgspec.Struct):
     text: str = ""
     command: str = ""
     aggregated_output: str = ""
+    exit_code: int | None = None
     changes: list[_Change] = []
     items: list[_Step] = []
     query: str = ""
@@ -96,7 +97,7 @@ class CodexExecReader(Reader):
 
 def _action(item: _Item) -> Action:
     ok = item.status not in ("failed", "declined")
-    denied = "Codex's approval policy refused it." if item.status == "declined" else ""
+    denied = unapproved(item.status, never_ran=item.type == "command_execution" and item.exit_code is None)
     match item.type:
         case "command_execution":
             output = item.aggregated_output

@@ -11,7 +11,7 @@ import msgspec
 from unstall.agents.base import AgentError, Reply, Spent
 from unstall.agents.transcripts.base import Began, Ended, Item, Reader, Record, Source, Unknown, parse, seconds, text_of
 from unstall.agents.transcripts.codex_calls import Output, call_action, patch_action, read_output
-from unstall.agents.transcripts.codex_terms import Tokens, denial, failure, unwrap
+from unstall.agents.transcripts.codex_terms import Tokens, denial, failure, unapproved, unwrap
 from unstall.agents.transcripts.patches import hunk_edits
 from unstall.records import Action, Edit
 from unstall.text import one_line
@@ -19,7 +19,7 @@ from unstall.text import one_line
 _KINDS = ("session_meta", "turn_context", "event_msg", "response_item")
 _SILENT_KINDS = ("world_state", "token_usage_record", "compacted")
 _SOURCES: dict[str, Source] = {"cli": "chat", "vscode": "chat"}
-_REFUSAL = re.compile(r"\breject(ed)?\b|blocked by policy|Sandbox\(?Denied|failed in sandbox")
+_REFUSAL = re.compile(r"\breject(ed)?\b|approval request failed|blocked by policy|Sandbox\(?Denied|failed in sandbox")
 _MISTAKE = re.compile(r"unsupported call|failed to parse|\w+ (verification )?failed|aborted")
 
 
@@ -65,6 +65,7 @@ class _Completed(msgspec.Struct):
     content: object = None
     command: list[str] = []
     aggregated_output: str | None = None
+    exit_code: int | None = None
     changes: dict[str, _Change] = {}
 
 
@@ -160,7 +161,8 @@ class CodexRolloutReader(Reader):
             call = self.calls.pop(item.id, None) or self._unannounced(item, time)
             output = Output(item.aggregated_output or "", True, int(item.status != "completed"))
             action = self._finished(call, output, time)
-            yield replace(action, denied="Codex's approval policy refused it.") if item.status == "declined" else action
+            denied = unapproved(item.status, never_ran=call.kind == "shell" and item.exit_code is None)
+            yield replace(action, denied=denied) if denied else action
 
     def _unannounced(self, item: _Completed, time: float) -> Action:
         if item.type == "CommandExecution":

@@ -58,6 +58,12 @@ def _unquote(piece: re.Match[str]) -> str:
     return piece[1] or piece[3] or _ESCAPE.sub(r"\1", piece[2] or "")
 
 
+def unapproved(status: str, *, never_ran: bool) -> str:
+    """Why a call was refused, if it needed approval. `codex exec` has nobody to ask, so it fails such a command."""
+    refused = status == "declined" or (status == "failed" and never_ran)
+    return "It needs an approval that Codex did not get." if refused else ""
+
+
 def denial(output: str) -> str:
     """The line of a failed command's output that shows that the sandbox stopped it, if there is one."""
     for words in _DENIALS:

@@ -1,0 +1,163 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.outside import RECORDED, claude_turn, recorded
+from unstall.audit import thrift, transcript
+from unstall.audit.shell_edits import shell_edits
+from unstall.cli import main
+from unstall.prices import priced
+from unstall.records import Edit, Usage
+
+
+def bash(command, output=""):
+    return "Bash", {"command": command}, output
+
+
+def write(name, content):
+    return "Write", {"file_path": f"/srv/workspace/{name}", "content": content}, "ok"
+
+
+def edit(name, old, new):
+    return "Edit", {"file_path": f"/srv/workspace/{name}", "old_string": old, "new_string": new}, "ok"
+
+
+def audit(*arguments):
+    return CliRunner().invoke(main, ["audit", *map(str, arguments)], catch_exceptions=False)
+
+
+def turns_of(*paths):
+    return [json.loads(line) for line in audit("--json", *paths).stdout.splitlines()]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(*turns):
+        path = tmp_path / "transcript.jsonl"
+        path.write_text("".join(json.dumps(record) + "\n" for turn in turns for record in turn))
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("calls", "verdicts"),
+    [
+        ([write("TASKS.md", "a"), edit("memory/today.md", "a", "b"), write("PLAN.md", "c")], ["bookkeeping"] * 3),
+        ([write("a.py", "x = 1"), write("a.py", "x = 1"), edit("a.py", "1", "2")], ["progress", "repeat", "progress"]),
+        ([edit("a.py", "1", "2"), edit("a.py", "2", "1"), edit("a.py", "1", "2")], ["progress", "progress", "churn"]),
+        ([edit("a.py", "x = 1", "x = 1\n# TODO: do it")], ["churn"]),
+        ([bash("pytest", "1 failed in 0.3s"), bash("pytest", "1 failed in 0.4s")], ["exploring", "repeat"]),
+        ([bash("cd src && cat > a.py <<'E'\nx = 1\nE"), bash("echo again >> TASKS.md")], ["progress", "bookkeeping"]),
+        ([bash("sed -i s/a/b/ a.py"), bash("sed -i s/a/b/ a.py"), bash("rm b.py")], ["progress", "talk", "progress"]),
+        ([bash("mkdir -p src; echo x > /tmp/out; rm -r __pycache__")], ["talk"]),
+        ([("Write", {"file_path": "a.py", "content": "x"}, {"content": "No.", "is_error": True})], ["talk"]),
+        ([write("a.py", "x = 1"), edit("TASKS.md", "- [ ] A", "- [x] A")], ["progress", "done"]),
+    ],
+)
+def test_changes_come_from_the_calls(saved, calls, verdicts):
+    assert [each["verdict"] for each in turns_of(saved(*map(claude_turn, calls)))] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("command", "edits"),
+    [
+        ("cat <<E | tee -a a.md\nx > y\nE", [Edit("a.md", "", "x > y\n")]),
+        ("echo a > f; echo b >> g", [Edit("f", None, "a\n"), Edit("g", "", "b\n")]),
+        ("python - <<E\nopen('a.py', 'w').write(open('b.py').read())\nE", [Edit("a.py")]),
+        ("python -c \"from pathlib import Path; Path('a.py').write_text('')\"", [Edit("a.py")]),
+        ("git apply <<E\n--- a/a.py\n+++ b/a.py\nE", [Edit("a.py")]),
+        ("perl -pi -e s/a/b/ a.py", [Edit("a.py")]),
+        ("grep -r '>' . 2>/dev/null", []),
+    ],
+)
+def test_what_a_command_writes(command, edits):
+    assert shell_edits(command) == edits
+
+
+@given(st.lists(st.sampled_from(["cat", "echo", "cd", "rm", ">", ">>", "<<E", "E", "\n", "'", "''", "a", "/", "&&"])))
+def test_any_command_gives_edits_with_paths(words):
+    assert all(each.path for each in shell_edits(" ".join(words)))
+
+
+def test_the_summary_counts_what_stalled_stretches_wasted(saved):
+    stall, error, work = claude_turn(), claude_turn(is_error=True), claude_turn(write("a.py", "x = 1"))
+    path = saved(stall, error, stall, work, stall)
+    text = audit(path).stdout
+
+    assert [each["meter"] for each in turns_of(path)] == [1, 1, 2, 1, 2]
+    assert "turns 1 to 3: 2 talk; 2,020 tokens (1,800 cached), $0.50" in text
+    assert "turn 5: 1 talk" in text
+    assert "Wasted: 3 stalled turns, 3,030 tokens (2,700 cached), $0.75." in text
+
+
+def test_a_loop_runs_on_from_file_to_file():
+    stalled, escalated = (RECORDED / f"codex-rollout-{name}.jsonl" for name in ("stalled", "escalated"))
+    turns = turns_of(stalled, stalled, escalated)
+
+    assert [(each["turn"], each["verdict"], each["meter"]) for each in turns] == [
+        *((1, "bookkeeping", 1), (2, "bookkeeping", 2), (3, "done", 0))
+    ]
+    assert (turns[0]["changed"], turns[0]["file"]) == (["TASKS.md"], str(stalled))
+    assert turns[0]["cost"] == pytest.approx(priced(Usage(2000, 0, 100), "gpt-5.4").cost)
+
+
+def test_chat_is_not_a_stall(saved):
+    records = recorded("codex-rollout-stalled")
+    records[0]["payload"]["source"] = "cli"
+    [turn] = turns_of(saved(records))
+    assert (turn["verdict"], turn["stalled"], turn["meter"]) == (None, False, 0)
+
+
+def test_control_files_are_known_where_the_workspace_is_not(saved):
+    def turn(path):
+        item = {"id": "1", "type": "file_change", "changes": [{"path": path}]}
+        return [{"type": "turn.started"}, {"type": "item.completed", "item": item}, {"type": "turn.completed"}]
+
+    turns = turns_of(saved(*map(turn, ("/a/b/MEMORY.md", "/a/b/memory/x.md", "/a/b/x.py", "/a/b/x.py"))))
+    assert [each["verdict"] for each in turns] == ["bookkeeping", "bookkeeping", "progress", "progress"]
+
+
+def test_secrets_and_control_characters_never_reach_the_screen(saved, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", secret := "tok-" + "4f9a" * 10)
+    path = saved(claude_turn(reply=f"\x1b[2J {'x' * 115} {secret}"), claude_turn(write(f"\x1b[2J{secret}.py", "x")))
+    for text in (audit(path).output, str(turns_of(path))):
+        assert "[secret]" in text
+        assert "tok-4f9a" not in text
+        assert "\x1b" not in text
+
+
+def test_bad_records_are_counted(saved, monkeypatch):
+    monkeypatch.setattr(transcript, "MAX_LINE", 1000)
+    path = saved(
+        ["a banner"], claude_turn(), [{"type": "new"}, [], {"type": "user", "message": 5}, "x" * 5000], claude_turn()
+    )
+    path.write_bytes(path.read_bytes() + b'\xff\n{"type": "assist')
+    result = audit("--json", path)
+    assert (result.exit_code, len(result.stdout.splitlines())) == (0, 2)
+    assert "skipped 7 unknown or damaged records" in result.stderr
+
+
+@pytest.mark.parametrize("content", [b"", b"# Notes\n", b'{"a": 1}\n', bytes(range(256))])
+def test_an_unknown_format_is_an_error_and_other_files_are_still_read(tmp_path, content):
+    (tmp_path / "odd").write_bytes(content)
+    result = audit("--json", tmp_path / "odd", tmp_path / "missing", RECORDED / "codex-exec-work.jsonl")
+    assert (result.exit_code, len(result.stdout.splitlines())) == (1, 1)
+    assert "odd is not a transcript in a known format" in result.stderr
+    assert "missing: No such file" in result.stderr
+
+
+def test_abridged_outputs_still_tell_new_from_repeated(saved, monkeypatch):
+    monkeypatch.setattr(thrift, "_READ_IN_FULL", 0)
+    outputs = ["same line\n" * 100 + middle + "same line\n" * 100 for middle in ("score 1\n", "score 2\n", "score 2\n")]
+    turns = turns_of(saved(*(claude_turn(bash("make", output)) for output in outputs)))
+    assert [each["verdict"] for each in turns] == ["exploring", "exploring", "repeat"]
+
+
+@given(st.sampled_from([0, 1, 999, 271_999, 272_000, 272_001]), st.integers(0, 300_000), st.integers(0, 9000))
+def test_quick_prices_are_the_real_ones(size, cached, output):
+    usage = Usage(size, min(cached, size), output)
+    assert thrift.quickly_priced(usage, "gpt-5.4").cost == pytest.approx(priced(usage, "gpt-5.4").cost)

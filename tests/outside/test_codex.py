@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from support.outside import HERE, events_of, only, opened, python
+from unstall.agents.base import AgentError, Reply, Spent
+from unstall.errors import UnstallError
+from unstall.records import Action
+
+REPLAY = python(HERE / "replay_codex.py")
+
+
+@pytest.fixture
+def rollouts(home, monkeypatch):
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+    (home / ".codex/sessions").mkdir(parents=True)
+
+
+def arguments(root):
+    return json.loads((root / "arguments").read_text())
+
+
+def tokens(events):
+    return sum(each.usage.input for each in only(Spent, events))
+
+
+async def test_a_resumed_turn_stays_sandboxed_and_shows_its_denials(root, tmp_path, rollouts):
+    agent = await opened(root, agent="codex", command=REPLAY, project=(str(tmp_path),))
+    first = await events_of(agent, "work")
+    assert "resume" not in arguments(root)
+    second = await events_of(agent, "denied")
+
+    assert arguments(root)[:5] == ["exec", "--json", "-s", "workspace-write", f"--add-dir={tmp_path.resolve()}"]
+    assert arguments(root)[-3] == "resume"
+    assert 'model_reasoning_effort="medium"' in arguments(root)
+    assert only(Reply, first)[-1].text == "Added it.\nDONE"
+    assert [each.target for each in only(Action, first)].count('echo "it\'s out"; echo err >&2; exit 3') == 1
+    assert len([each for each in only(Action, second) if each.denied]) == 3
+    assert (tokens(first), tokens(second)) == (9000, 6000)
+    assert {each.model for each in only(Spent, second)} == {"gpt-5.4"}
+    assert (agent.traits.label, agent.traits.billed) == ("codex gpt-5.4", True)
+
+
+async def test_without_a_rollout_usage_comes_from_the_printed_events(root):
+    agent = await opened(root, agent="codex", command=REPLAY, subscription=True)
+    assert [tokens(await events_of(agent, name)) for name in ("work", "denied")] == [9000, 6000]
+    assert not agent.traits.billed
+
+
+async def test_trying_harder_in_a_new_conversation(root):
+    agent = await opened(root, agent="codex", command=REPLAY, model="small", fallback_model="large")
+    await events_of(agent, "work")
+    assert agent.has_context
+    agent.forget_turn()
+    await events_of(agent, "work", harder=True)
+
+    assert {"--model=large", 'model_reasoning_effort="high"'} <= set(arguments(root))
+    assert "resume" not in arguments(root)
+
+
+@pytest.mark.parametrize(("name", "fatal"), [("bad-key", True), ("quota", True), ("dropped", False)])
+async def test_a_failed_turn_is_an_error(root, name, fatal):
+    with pytest.raises(AgentError) as caught:
+        await events_of(await opened(root, agent="codex", command=REPLAY), name)
+    assert caught.value.fatal == fatal
+
+
+async def test_an_exit_with_no_turn_is_an_error_and_not_talk(root):
+    with pytest.raises(AgentError, match="exited with code 0"):
+        await events_of(await opened(root, agent="codex", command="true"))
+
+
+async def test_a_missing_program_says_how_to_get_it(root, monkeypatch):
+    monkeypatch.setenv("PATH", str(root))
+    with pytest.raises(UnstallError, match="Cannot find the program `codex`: install it with"):
+        await opened(root, agent="codex")

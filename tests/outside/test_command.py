@@ -1,0 +1,78 @@
+import asyncio
+import shlex
+
+import pytest
+
+from support.outside import events_of, opened, python
+from support.processes import is_alive, pid_in
+from unstall.agents.base import AgentError, Order, Reply
+from unstall.errors import UnstallError
+
+DAEMON = python("-c", "import subprocess as s; print(s.Popen(['sleep', '600'], start_new_session=True).pid)")
+
+
+async def script(root, text):
+    return await opened(root, agent="command", command=f"sh -c {shlex.quote(text)}")
+
+
+async def test_the_prompt_goes_in_and_the_reply_comes_out(root):
+    agent = await opened(root, agent="command", command="cat")
+    prompt = "$(touch ran) é " + "x" * 500_000
+    assert (await events_of(agent, prompt))[-1] == Reply(prompt)
+    assert agent.traits.calls == "hidden"
+    assert not list(root.iterdir())
+
+
+async def test_a_program_need_not_read_its_prompt_or_print_utf8(root):
+    agent = await script(root, r"printf 'caf\351'")
+    assert (await events_of(agent, "x" * 500_000))[-1] == Reply("caf\ufffd")
+
+
+async def test_a_flood_keeps_its_end(root):
+    agent = await opened(root, agent="command", command=python("-c", "print('x' * 5_000_000); print('DONE')"))
+    reply = (await events_of(agent))[-1].text
+    assert reply.endswith("x\nDONE")
+    assert len(reply) <= 2**20
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("echo DONE; echo no key >&2; exit 3", "code 3: no key"),
+        ("echo oh; exit 1", "1: oh"),
+        ("kill -9 $$", "signal 9"),
+    ],
+)
+async def test_a_failure_is_an_error_with_its_last_words(root, text, said):
+    with pytest.raises(AgentError, match=said):
+        await events_of(await script(root, text))
+
+
+async def test_a_daemon_neither_holds_the_turn_open_nor_outlives_it(root):
+    reply = (await events_of(await script(root, DAEMON)))[-1]
+    assert not is_alive(reply.text)
+
+
+async def test_cancelling_ends_every_process(root):
+    agent = await script(root, f"{DAEMON} > daemon; echo $$ > own; sleep 600")
+    turn = asyncio.create_task(events_of(agent))
+    own = await asyncio.to_thread(pid_in, root / "own")
+    turn.cancel()
+    await asyncio.wait([turn])
+    assert not is_alive(own)
+    assert not is_alive(pid_in(root / "daemon"))
+
+
+async def test_closing_the_events_ends_the_program(root):
+    events = (await script(root, "echo $$; sleep 600")).run(Order(""))
+    pid = (await anext(events)).text
+    await events.aclose()
+    assert not is_alive(pid)
+
+
+@pytest.mark.parametrize(
+    ("command", "said"), [("", "No program"), ("no-such-agent -x", "`no-such-agent`"), ("a '", "quot")]
+)
+async def test_a_bad_command_is_one_sentence(root, command, said):
+    with pytest.raises(UnstallError, match=said):
+        await opened(root, agent="command", command=command)
