@@ -1,0 +1,79 @@
+"""Turns OpenClaw's tool calls and their results into actions."""
+
+import re
+import shlex
+
+import msgspec
+
+from unstall.agents.transcripts.base import Record
+from unstall.agents.transcripts.patches import patch_edits
+from unstall.records import Action, Edit
+from unstall.text import one_line
+
+_PATH = ("path", "file_path", "filePath", "file")
+_OLD = ("oldText", "old_string", "old_text", "oldString")
+_NEW = ("newText", "new_string", "new_text", "newString")
+_SHELL_TOOLS = {"exec", "bash"}
+_PLAN_TOOLS = {"update_plan", "progress_card", "create_goal", "update_goal", "get_goal"}
+_READ_TOOLS = {
+    *("read", "ls", "grep", "find", "image", "pdf", "web_search", "web_fetch", "memory_get"),
+    *("tool_search", "tool_describe", "agents_list", "sessions_list", "sessions_history"),
+}
+# What these return is an acknowledgement or a clock, which differs every time and shows nothing.
+_MUTE_TOOLS = {"message", "tts", "session_status"}
+_FAILED = {"error", "failed"}
+_REFUSED = {"approval-pending", "approval-unavailable", "forbidden", "denied"}
+_REFUSAL = re.compile(r"exec denied|Path escapes|elevated is not available", re.IGNORECASE)
+
+
+def call_action(tool: str, arguments: Record, time: float) -> Action:
+    if tool == "tool_call" and isinstance(inner := arguments.get("args"), dict):
+        # Newer versions reach all but the commonest tools through this one.
+        tool, arguments = _text(arguments, "id").rpartition(":")[2] or tool, inner
+    path = _text(arguments, *_PATH)
+    if tool in _SHELL_TOOLS and (command := _text(arguments, "command")):
+        folder = _text(arguments, "workdir")
+        return Action("shell", tool, f"cd {shlex.quote(folder)} && {command}" if folder else command, started=time)
+    if tool in ("write", "edit", "apply_patch"):
+        edits = _edits(tool, path, arguments)
+        target = path or ", ".join(dict.fromkeys(edit.path for edit in edits))
+        return Action("write", tool, target, edits=edits, started=time)
+    if tool == "memory_search":  # All that it can find is in control files.
+        return Action("read", tool, "MEMORY.md", started=time)
+    if tool in _READ_TOOLS:
+        return Action("read", tool, path or _text(arguments, "url", "query", "pattern") or tool, started=time)
+    target = f"{tool} {msgspec.json.encode(arguments).decode()}"
+    return Action("plan" if tool in _PLAN_TOOLS else "other", tool, target, started=time)
+
+
+def _edits(tool: str, path: str, arguments: Record) -> tuple[Edit, ...]:
+    if tool == "apply_patch":
+        return patch_edits(_text(arguments, "input", "patch"))
+    if not path:
+        return ()
+    if tool == "write":
+        content = arguments.get("content")
+        return (Edit(path, None, content if isinstance(content, str) else None),)
+    listed = arguments.get("edits")
+    pairs = [pair for pair in listed if isinstance(pair, dict)] if isinstance(listed, list) else [arguments]
+    return tuple(Edit(path, _text(pair, *_OLD), _text(pair, *_NEW)) for pair in pairs)
+
+
+def _text(arguments: Record, *names: str) -> str:
+    """The first of these arguments that is text. A model may send anything."""
+    for name in names:
+        if isinstance(value := arguments.get(name), str):
+            return value
+    return ""
+
+
+def finished(call: Action, output: str, details: Record, *, is_error: bool, time: float) -> Action:
+    """A failed command, and on older versions any failed call, has `isError: false`."""
+    status = _text(details, "status")
+    is_refused = status in _REFUSED or bool(_REFUSAL.match(_text(details, "error")))
+    ok = not (is_error or is_refused or status in _FAILED or details.get("exitCode"))
+    denied = f"OpenClaw refused it: {one_line(_text(details, 'error') or output)}" if is_refused else ""
+    if call.kind == "shell" and isinstance(printed := details.get("aggregated"), str) and ok:
+        output = printed  # Its own text for a silent command is "(no output)".
+    output = "" if call.tool in _MUTE_TOOLS else output
+    return Action(call.kind, call.tool, call.target, output, ok, call.edits, denied, call.started, time)
