@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Literal
 
 from unstall.masking import Masker
-from unstall.processes import end_tree
+from unstall.processes import end_tree, out_of_reach
 from unstall.settings import Settings
 from unstall.text import clip, one_line, printable
 
-Kind = Literal["parked", "question", "limit", "error", "finished"]
+Kind = Literal["parked", "question", "limit", "error", "finished", "stalled"]
 
 _TITLES: dict[Kind, str] = {
     "parked": "a task is parked",
@@ -24,6 +24,7 @@ _TITLES: dict[Kind, str] = {
     "limit": "a limit was reached",
     "error": "an error needs you",
     "finished": "all done",
+    "stalled": "the watched agent has stalled",
 }
 _SEND_SECONDS = 60.0
 _CLOSE_SECONDS = 8.0
@@ -35,6 +36,8 @@ class Notifier:
         self.problem = ""  # why the last call for help failed
         self._settings = settings
         self._workspace = workspace
+        named = (".", *settings.project, *settings.writable)
+        self._writable = [(workspace / os.path.expanduser(name)).resolve() for name in named]
         self._maskers = (Masker(*settings.notify), masker)
         self._waiting: queue.SimpleQueue[tuple[Kind, str] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="notify", daemon=True)
@@ -68,7 +71,9 @@ class Notifier:
             kind, text = message
             title = one_line(f"unstall, {self._workspace.name}: {_TITLES[kind]}")
             told = {"KIND": kind, "TITLE": title, "TEXT": text, "WORKSPACE": str(self._workspace)}
-            environment = self._environment() | {f"UNSTALL_{name}": value for name, value in told.items()}
+            environment = out_of_reach(os.environ, self._writable) | {
+                f"UNSTALL_{name}": value for name, value in told.items()
+            }
             failures = {}
             if command := self._settings.notify_command:
                 failures["notify_command"] = self._run(["/bin/sh", "-c", command], text + "\n", environment)
@@ -84,19 +89,6 @@ class Notifier:
             if self.problem:
                 with suppress(OSError):  # It goes to the log, since no later turn may come to show it.
                     print(self.problem, file=sys.stderr)
-
-    def _environment(self) -> dict[str, str]:
-        """Ours, less the folders on PATH in which the agent could plant a program."""
-        named = (*self._settings.project, *self._settings.writable)
-        theirs = [self._workspace, *((self._workspace / Path(name).expanduser()).resolve() for name in named)]
-        path = (
-            entry
-            for entry in os.get_exec_path()
-            if not any(
-                Path(form).is_relative_to(folder) for form in (entry, os.path.realpath(entry)) for folder in theirs
-            )
-        )
-        return {**os.environ, "PATH": os.pathsep.join(filter(os.path.isabs, path)) or os.defpath}
 
     def _run(self, arguments: list[str], stdin: str, environment: dict[str, str]) -> str:
         """Why it failed, or "" if it did not."""

@@ -48,6 +48,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     active_hours: Hours = ""
     max_turns: Positive | None = None
     until_done: bool = False
+    intervene: bool = False  # `watch` answers a stall with a turn of its own
     turn_calls: Positive = 100
     turn_seconds: Seconds = 1800
     command_seconds: Seconds = 600

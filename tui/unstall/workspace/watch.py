@@ -53,9 +53,9 @@ class Watcher:
         self._observer.stop()
         self._observer.join()
 
-    def watch_folder(self, path: Path) -> None:
+    def watch_folder(self, path: Path, *, recursive: bool = False) -> None:
         """The folder's own files. When events were lost, or the folder is gone, its own path is reported."""
-        self._schedule(self._plain, str(path), recursive=False)
+        self._schedule(self._plain, str(path), recursive=recursive)
 
     def watch_workspace(self, layout: Layout) -> None:
         """Every folder that is not ignored, now and as new ones appear."""
