@@ -96,7 +96,7 @@ class OpenClawAgent:
 
     @property
     def traits(self) -> Traits:
-        on_plan = (self._settings.model or self._config.model).startswith(("openai-codex/", "github-copilot/"))
+        on_plan = self._config.is_on_plan(self._settings.model)
         return Traits(f"openclaw {self._version}".strip(), rereads_memory=True, billed=not on_plan)
 
     @property

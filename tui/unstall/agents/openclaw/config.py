@@ -65,6 +65,10 @@ class AgentConfig:
     thinking: str
     gateway: tuple[str, int]
 
+    def is_on_plan(self, model: str) -> bool:
+        """Whether a subscription pays for the model, or for its own if none is named."""
+        return (model or self.model).startswith(("openai-codex/", "github-copilot/"))
+
     def refuse_own_heartbeat(self) -> None:
         if self.heartbeat_key:
             raise UnstallError(

@@ -1,0 +1,100 @@
+"""All of an agent's conversations in one workspace, as one stream. Only those that change are opened."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from unstall.agents.openclaw.sessions import is_writing
+from unstall.agents.transcripts.base import Item, Reader
+from unstall.agents.transcripts.following import Followed, LineFile, Log
+from unstall.agents.transcripts.openclaw_sqlite import Database, SessionRows
+from unstall.watching.subject import Subject
+from unstall.workspace.layout import Layout
+
+Conversation = Followed[Reader]
+_Stamp = tuple[float, int]  # of the last change, and the size
+
+# SQLite's write to the file, which is the only event, comes before its commit can be seen.
+_SETTLING_SECONDS = 3
+
+
+class Transcripts:
+    def __init__(self, subject: Subject, layout: Layout, patience: float) -> None:
+        """A turn that has been silent for `patience` seconds is taken to have died."""
+        self._subject = subject
+        self._layout = layout
+        self._patience = patience
+        self._since = time.time()
+        self._conversations: dict[Path | str, Conversation] = {}
+        self._stamps: dict[Path, _Stamp] = {}
+        self._database = Database(subject.openclaw.database) if subject.openclaw else None
+        self._database_stamp = (0.0, 0)
+        self._last_events: dict[str, int] | None = None
+        self.is_settling = False  # more may show without another file event
+
+    @property
+    def in_turn(self) -> bool:
+        """Whether the agent is at work, even on a turn that began before the watch did."""
+        agent = self._subject.openclaw
+        return any(map(self._is_here, self._open())) or bool(agent and is_writing(agent))
+
+    def news(self, touched: Collection[Path] | None) -> Iterator[tuple[Conversation, Item]]:
+        """What was recorded since the last call, in the files that were touched, or in any if that is not known."""
+        for conversation in (*self._changed_files(touched), *self._changed_sessions()):
+            # Whether it is in this workspace is known only once its first record is read.
+            yield from ((conversation, item) for item in conversation.news() if self._is_here(conversation))
+        for conversation in self._open():
+            if time.time() - conversation.heard_at > self._patience:
+                yield from ((conversation, item) for item in conversation.reader.finish())
+
+    def _open(self) -> list[Conversation]:
+        return [each for each in self._conversations.values() if each.reader.in_turn]
+
+    def _is_here(self, conversation: Conversation) -> bool:
+        folder = conversation.reader.workspace
+        if self._subject.openclaw or not folder:  # with no folder: its file is gone, and its turn must still end
+            return bool(self._subject.openclaw) or not conversation.reader.in_turn
+        return "\0" not in folder and self._layout.contains(folder)
+
+    def _changed_files(self, touched: Collection[Path] | None) -> Iterator[Conversation]:
+        subject = self._subject
+        if touched is None:
+            paths = {*subject.folder.glob(subject.pattern), *self._stamps}
+        else:
+            paths = {path for path in touched if path.match(subject.pattern) and path.is_relative_to(subject.folder)}
+        # A file that is renamed is reported under its new name only.
+        paths.update(path for path in self._stamps if self._conversations[path].reader.in_turn)
+        for stamp, path in sorted((_stamp(path), path) for path in paths):
+            is_known = path in self._stamps
+            if stamp != self._stamps[path] if is_known else stamp[0] > self._since - self._patience:
+                self._stamps[path] = stamp
+                yield self._conversation(path, LineFile(path))
+
+    def _changed_sessions(self) -> Iterator[Conversation]:
+        if not (database := self._database):
+            return
+        stamp = max(_stamp(database.path), _stamp(Path(f"{database.path}-wal")))
+        was_settling, self.is_settling = self.is_settling, 0 <= time.time() - stamp[0] < _SETTLING_SECONDS
+        if (stamp == self._database_stamp and not was_settling) or not database.has_transcripts():
+            return
+        now, known = database.sessions(), self._last_events
+        if known is None:
+            recent = database.recent_sessions()
+            known = {session: last for session, last in now.items() if session not in recent}
+        for session in {**known, **now}:
+            if known.get(session) != now.get(session):
+                yield self._conversation(session, SessionRows(database, session))
+        self._last_events, self._database_stamp = now, stamp
+
+    def _conversation(self, name: Path | str, log: Log) -> Conversation:
+        if name not in self._conversations:
+            self._conversations[name] = Followed(log, self._subject.reader, self._since)
+        return self._conversations[name]
+
+
+def _stamp(path: Path) -> _Stamp:
+    with suppress(OSError):
+        info = path.stat()
+        return (info.st_ctime, info.st_size) if info.st_size else (0, 0)
+    return 0, 0
