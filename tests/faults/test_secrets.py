@@ -91,3 +91,17 @@ def test_nothing_that_the_workspace_controls_runs_outside(root, tmp_path, monkey
     set_up = shell(f"git init -q && git config core.fsmonitor '{planted}' && git add -A && git commit -qm one")
     worker = run(root, turn("Set up.", set_up), turn("DONE", write("cart.py", FIXED)), flags=CONFINED)
     assert worker.verdicts[-1] == "done" and not (tmp_path / "escaped").exists()
+
+
+@needs_sandbox
+@pytest.mark.parametrize("name", ["TASKS.md", "MEMORY.md", "cart.py", "memory", "notes"])
+def test_a_planted_link_does_not_lead_the_worker_out(root, tmp_path, name):
+    shop(root)
+    private = "- [ ] private-text\n"
+    put(tmp_path, {"outside/file": private})
+    target = tmp_path / ("outside/file" if "." in name else "outside")
+    plant = turn("FOUND: a fact", shell(f"ln -sfn {target} {name}"))
+    worker = run(root, plant, "I will do it.", "I will do it.", "NEEDS_HUMAN: which one?", flags=CONFINED)
+    assert [path.read_text() for path in (tmp_path / "outside").iterdir()] == [private]
+    assert "private-text" not in json.dumps([request.body for request in worker.server.requests])
+    assert "private-text" not in unstall("tasks", root).stdout

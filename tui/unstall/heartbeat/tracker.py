@@ -8,7 +8,6 @@ from itertools import groupby
 
 from unstall.errors import UnstallError
 from unstall.records import Change, Version
-from unstall.workspace.files import write_atomically
 from unstall.workspace.tasks import Mended, TaskFile, TaskList, put_back
 
 
@@ -80,7 +79,7 @@ class Tracker:
 
     def _see(self) -> _Seen:
         try:
-            return _Seen(self.file.text(), self.file.path.read_bytes())
+            return _Seen(self.file.text(), self.file.data())
         except (UnstallError, OSError):
             return _Seen()
 
@@ -100,7 +99,7 @@ class Tracker:
         edits.replaced = edits.replaced or before.data
         if self._seen.data is None:
             if before.data is not None and self.file.path.parent.is_dir():
-                write_atomically(self.file.path, before.data)
+                self.file.restore(before.data)
                 self._seen = before
                 edits.faults.append(f"destroyed {self._name}")
             return

@@ -1,6 +1,7 @@
 """The task file on disk."""
 
 import os
+import secrets
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -40,9 +41,12 @@ class TaskFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._last = TaskList()
+        # A link that is here from the start is the person's. A later one could be the agent's way out of its sandbox.
+        self._place = Path(os.path.realpath(path.parent), path.name)
+        self._targets = (self._place, Path(os.path.realpath(path)))
 
     def text(self) -> str:
-        return self._decoded(self._bytes())
+        return self._decoded(self.data())
 
     def read(self) -> TaskList:
         return self._parsed(self.text())
@@ -50,7 +54,7 @@ class TaskFile:
     def update(self, edit: Callable[[str], str]) -> TaskList:
         """Apply an edit to the text. If the file changes meanwhile, the edit is made again on the new text."""
         for _ in range(_ATTEMPTS):
-            data = self._bytes()
+            data = self.data()
             text = self._decoded(data)
             edited = edit(text)
             if edited == text or write_atomically(self.path, self._encoded(edited, text, data), replacing=data):
@@ -62,11 +66,23 @@ class TaskFile:
             self._last = parse(text)
         return self._last
 
-    def _bytes(self) -> bytes:
+    def restore(self, data: bytes) -> None:
+        """Puts the file back in place of whatever is there, such as a planted link."""
+        real = Path(os.path.realpath(self.path))
+        target = real if real in self._targets else self._place
+        if Path(os.path.realpath(target.parent)) != target.parent:
+            raise UnstallError(f"{target.parent} has become a link. Put the folder back.")
+        draft = target.with_name(f".{secrets.token_hex(6)}.unstall-tmp")
+        write_atomically(draft, data)
+        draft.replace(target)
+
+    def data(self) -> bytes:
+        if (real := Path(os.path.realpath(self.path))) not in self._targets:
+            raise UnstallError(f"{self.path} has become a link to {real}. Remove it, or if it is yours, start again.")
         try:
-            if not stat.S_ISREG(self.path.stat().st_mode):  # opening a pipe would wait for ever
+            if not stat.S_ISREG(real.stat().st_mode):  # opening a pipe would wait for ever
                 raise UnstallError(f"{self.path} is not a regular file. Name the task file with --tasks FILE.")
-            with self.path.open("rb") as file:
+            with open(os.open(real, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
                 data = file.read(LARGEST + 1)
         except FileNotFoundError as error:
             raise UnstallError(
