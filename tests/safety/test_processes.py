@@ -4,7 +4,7 @@ import sys
 
 from support.processes import is_alive
 from unstall.journal.folder import StateFolder
-from unstall.processes import child_environment, end_leftovers, end_tree
+from unstall.processes import child_environment, end_leftovers, end_tree, out_of_reach
 
 
 def start(command, **options):
@@ -38,3 +38,9 @@ def test_a_worker_that_inherited_the_tag_spares_itself_and_its_parent(root):
     )
     with start(f"{sys.executable} -c '{program}'; echo 2", cwd=root, env=child_environment(StateFolder.of(root))) as sh:
         assert sh.stdout.read() == b"1\n2\n"
+
+
+def test_no_search_path_leads_to_the_agents_folders(root, tmp_path):
+    (tmp_path / "link").symlink_to(root)
+    environment = {"PATH": f"{root}/bin:.::{tmp_path}/link:/usr/bin", "LD_LIBRARY_PATH": f"{root}/lib", "EMPTY": ""}
+    assert out_of_reach(environment, [root]) == {"PATH": "/usr/bin", "EMPTY": ""}

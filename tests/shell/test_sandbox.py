@@ -102,6 +102,24 @@ async def test_a_link_in_the_workspace_opens_nothing(open_shell, root, tmp_path,
     assert (await run(f"ln {secret} copy")).exit_code
 
 
+async def test_a_link_in_place_of_a_granted_folder_opens_nothing(open_shell, root, tmp_path):
+    secret = put(tmp_path / "elsewhere/secret")
+    (root / "app").mkdir()
+    run = await open_shell(project=("app",))
+    await run(f"rmdir app; ln -s {secret.parent} app; kill -9 $PPID")
+    assert (await run("cat app/secret")).denied
+    with pytest.raises(UnstallError, match="could point elsewhere"):
+        await open_shell(writable=("app",))
+
+
+async def test_a_replaced_settings_file_is_opened_again_once_no_job_runs(open_shell, home):
+    run = await open_shell()
+    job = (await run("sleep 600 & echo $!")).output.strip()
+    put(home / "new", "[user]\nname = Renamed\n").replace(home / ".gitconfig")
+    assert (await run(f"kill {job} && while kill -0 {job}; do sleep 0.01; done")).exit_code == 0
+    assert await run("git config user.name") == Result("Renamed\n", 0)
+
+
 async def test_commands_write_only_where_they_should(open_shell, home, tmp_path):
     for folder in (tmp_path / "app", tmp_path / "opened", home / ".cache/pip"):
         folder.mkdir(parents=True)

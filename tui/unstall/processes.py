@@ -4,8 +4,9 @@ import hashlib
 import os
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -13,11 +14,25 @@ from unstall.journal.folder import StateFolder
 
 _GRACE_SECONDS = 1.0  # for git to drop its locks, and a server its pid file
 _KILL_SECONDS = 3.0  # a process stuck in the kernel must not hold the worker
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LD_PRELOAD")
 
 
 def child_environment(folder: StateFolder, base: Mapping[str, str] | None = None) -> dict[str, str]:
     """`base`, or else our own environment, with a tag that descendants inherit and `end_leftovers` looks for."""
     return {**(os.environ if base is None else base), _tag(folder): "1"}
+
+
+def out_of_reach(environment: Mapping[str, str], writable: Collection[Path]) -> dict[str, str]:
+    """For a child that runs unconfined: no search path leads to a folder in which the agent could plant code."""
+
+    def is_safe(entry: str) -> bool:
+        forms = (Path(entry), Path(os.path.realpath(entry)))
+        return os.path.isabs(entry) and not any(form.is_relative_to(folder) for form in forms for folder in writable)
+
+    paths = {name: environment[name].split(os.pathsep) for name in _SEARCH_PATHS if name in environment}
+    kept = {name: os.pathsep.join(filter(is_safe, entries)) for name, entries in paths.items()}
+    # An empty PATH would stand for the current folder.
+    return {name: value for name, value in {**environment, **kept}.items() if value or name not in kept}
 
 
 def end_leftovers(folder: StateFolder) -> None:

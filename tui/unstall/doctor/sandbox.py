@@ -1,5 +1,6 @@
 """Starts the real sandbox, and tries it."""
 
+import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -32,9 +33,9 @@ async def check_sandbox(settings: Settings, layout: Layout, folder: StateFolder)
             yield Finding(
                 "sandbox", "warn", f"{name} does not exist, so it is not opened.", "Create it, or correct it."
             )
-    if layout.contains(RUNNER):
-        text = "unstall is installed inside the workspace, where the agent could change it."
-        yield Finding("sandbox", "warn", text, "Install it elsewhere, such as with pipx.")
+    if exposed := next((path for path in (str(RUNNER), *sys.path) if path and layout.contains(path)), None):
+        text = f"unstall loads code from {exposed}, where the agent could change it."
+        yield Finding("sandbox", "warn", text, "Install it elsewhere, such as with pipx, and unset PYTHONPATH.")
 
 
 async def _try(shell: Shell, layout: Layout) -> AsyncIterator[Finding]:

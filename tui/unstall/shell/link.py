@@ -9,8 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from unstall.errors import UnstallError
-from unstall.processes import end_tree
+from unstall.processes import end_tree, out_of_reach
 from unstall.shell.policy import RUNNER, Policy
 from unstall.text import one_line
 
@@ -45,7 +47,7 @@ class Link:
             stdout=PIPE,
             stderr=PIPE,
             cwd="/",
-            env=environment,
+            env=out_of_reach(environment, policy.write) if policy else environment,
             start_new_session=True,
             limit=_LONGEST_ANSWER,
         )
@@ -71,6 +73,12 @@ class Link:
     @property
     def alive(self) -> bool:
         return self._process.returncode is None and not self._requests.is_closing() and not self._answers.at_eof()
+
+    @property
+    def has_jobs(self) -> bool:
+        with suppress(psutil.Error):
+            return bool(psutil.Process(self.pid).children())
+        return False
 
     def send(self, request: object) -> None:
         self._requests.write(json.dumps(request).encode() + b"\n")

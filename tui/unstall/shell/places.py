@@ -45,6 +45,8 @@ KEYS = (
     *(".local/share/gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties", ".cache/huggingface/token"),
     *(".codex", ".openclaw", ".claude", ".claude.json", ".gemini", ".qwen", ".config/github-copilot"),
     *(".config/opencode", ".local/share/opencode", ".config/goose"),
+)
+ROOTS_KEYS = (
     *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"),
     *("/etc/pki/tls/private", "/etc/letsencrypt", "/etc/wireguard", "/etc/kubernetes", "/etc/credstore"),
     *("/etc/NetworkManager/system-connections", "/etc/environment"),

@@ -45,18 +45,19 @@ def make_policy(settings: Settings, layout: Layout, temporary: Path) -> Policy:
     """Raises UnstallError if a folder that commands must write holds something that they must not read."""
     own = _real([state_home(), config_folder(), config_file()])
     keys = _real([*_in_homes(places.KEYS), *_from_variables(places.KEY_VARIABLES)])
-    readable = _real(layout.root / os.path.expanduser(name) for name in settings.readable)
-    writable = _real(layout.root / os.path.expanduser(name) for name in settings.writable)
+    keys += _real(map(Path, places.ROOTS_KEYS if os.geteuid() == 0 else ()))
+    readable, writable = _named(settings.readable, layout), _named(settings.writable, layout)
     keys = tuple(key for key in keys if key not in (*readable, *writable))  # The user opened it by its name.
     for folder in (*layout.folders, *writable):
         _refuse_if_exposing(folder, own, keys)
 
     caches = _real([*_in_homes(places.CACHES, [Path.home()]), *named_caches().values(), *map(Path, places.DEVICES)])
     harmless = [path for path in caches if not any(is_under(secret, [path]) for secret in (*own, *keys))]
-    write = (*layout.folders, *writable, *_real([temporary]), *filter(os.path.exists, harmless))
+    wanted = (*layout.folders, *writable, temporary, *filter(os.path.exists, harmless))
+    # One inside another needs no grant, and a command could have put a link in its place.
+    write = tuple(path for path in wanted if not is_under(path.parent, wanted))
 
-    # A key that the user cannot read needs no guard, and a folder granted whole also covers files added later.
-    closed = [*own, *(key for key in keys if os.access(key, os.R_OK))]
+    closed = [*own, *keys]
     read: list[Path] = []
     listed: list[Path] = []
     for path in sorted({*_real(map(Path, places.SYSTEM)), *_toolchains(write), *readable}):
@@ -69,6 +70,17 @@ def named_caches() -> dict[str, Path]:
     """The caches of known tools that exist in the user's cache folder."""
     folder = platformdirs.user_cache_path()
     return {name: folder / name for name in places.NAMED_CACHES if os.path.isdir(folder / name)}
+
+
+def _named(names: Iterable[str], layout: Layout) -> tuple[Path, ...]:
+    paths = [Path(os.path.abspath(layout.root / os.path.expanduser(name))) for name in names]
+    for path in paths:
+        if any(is_under(step, layout.folders) for step in _steps(path)) and not layout.contains(path):
+            raise UnstallError(
+                f"{path} is a link that the agent could point elsewhere. "
+                f"In `readable` and `writable`, name {os.path.realpath(path)} instead."
+            )
+    return _real(paths)
 
 
 def _refuse_if_exposing(folder: Path, own: tuple[Path, ...], keys: tuple[Path, ...]) -> None:

@@ -60,7 +60,7 @@ class Shell:
         if len(command.encode(errors="replace")) > _LONGEST_COMMAND:
             return Result(f"The command is over {_LONGEST_COMMAND:,} bytes. Put it in a file, and run that.", 126)
         async with self._one_at_a_time:
-            if not self._link.alive or self._identities() != self._granted:
+            if not self._link.alive or self._is_stale():
                 await self._stop()
                 await self._start()
             lost = self._lost_packets()
@@ -76,7 +76,8 @@ class Shell:
             if self._settings.sandbox == "on":
                 self._policy = make_policy(self._settings, self._layout, self._temporary)
             self._environment = command_environment(self._settings, self._folder, self._temporary) | {self._tag: "1"}
-            self._granted = self._identities()
+            paths = (*self._policy.read, *self._policy.write) if self._policy else (self._temporary,)
+            self._granted = {path: _inode(path) for path in paths}
             self._link = await Link.start(self._policy, self._environment)
         except BaseException:
             remove_temporary(self._folder)
@@ -87,10 +88,15 @@ class Shell:
         await asyncio.to_thread(end_tagged, self._tag)  # in case the runner was killed before it could
         remove_temporary(self._folder)
 
-    def _identities(self) -> list[int | None]:
-        """The sandbox opens folders and not names, so one that was removed and made again needs a new sandbox."""
-        folders = (self._temporary, *(self._layout.folders if self._policy else ()))
-        return [os.stat(folder).st_ino if os.path.isdir(folder) else None for folder in folders]
+    def _is_stale(self) -> bool:
+        """The sandbox opens files and not names, so one that was replaced, such as ~/.gitconfig, needs a new sandbox.
+
+        That would end the background jobs, so it waits for them unless nothing can work meanwhile.
+        """
+        replaced = {path for path, inode in self._granted.items() if _inode(path) != inode}
+        if replaced & {self._temporary, *self._layout.folders}:
+            return True
+        return bool(replaced) and not self._link.has_jobs
 
     async def _run(self, command: str, cwd: Path, timeout: float) -> Result:
         tag = _new_tag("COMMAND")
@@ -144,6 +150,13 @@ class Shell:
         if denial.certain and result.exit_code != 0:
             return Result(result.output, result.exit_code, result.timed_out, denial.text)
         return Result(f"{result.output.rstrip()}\n[{denial.text}]\n", result.exit_code, result.timed_out)
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _new_tag(kind: str) -> str:
