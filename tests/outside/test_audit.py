@@ -1,6 +1,9 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
+import zstandard
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
@@ -103,6 +106,36 @@ def test_a_loop_runs_on_from_file_to_file():
     ]
     assert (turns[0]["changed"], turns[0]["file"]) == (["TASKS.md"], str(stalled))
     assert turns[0]["cost"] == pytest.approx(priced(Usage(2000, 0, 100), "gpt-5.4").cost)
+
+
+def openclaw_turn(prompt, path=None):
+    """A turn in OpenClaw's grammar, made up."""
+    call = {"type": "toolCall", "id": "1", "name": "write", "arguments": {"path": path, "content": prompt}}
+    work = [{"role": "assistant", "content": [call]}, {"role": "toolResult", "toolCallId": "1"}] if path else []
+    messages = [{"role": "user", "content": prompt}, *work, {"role": "assistant", "content": "Noted."}]
+    return [{"type": "message", "message": message} for message in messages]
+
+
+def test_openclaw_reads_the_same_from_jsonl_and_sqlite(saved, tmp_path):
+    beat = "[OpenClaw heartbeat poll] Keep MEMORY.md up to date."
+    records = [{"type": "session", "cwd": "/srv/workspace"}]
+    records += [*openclaw_turn(beat, "MEMORY.md"), *openclaw_turn("Hello!"), *openclaw_turn(beat, "/srv/app/a.py")]
+    with closing(sqlite3.connect(tmp_path / "agent.sqlite")) as db, db:
+        db.execute("CREATE TABLE transcript_events (session_id, seq, event_json, event_zstd)")
+        for seq, text in enumerate(map(json.dumps, records)):
+            row = (text, None) if seq % 2 else (None, zstandard.compress(text.encode()))
+            db.execute("INSERT INTO transcript_events VALUES ('s', ?, ?, ?)", (seq, *row))
+
+    for path in (saved(records), tmp_path / "agent.sqlite"):
+        assert [each["verdict"] for each in turns_of(path)] == ["bookkeeping", None, "progress"]
+
+
+def test_another_database_is_a_clear_error(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
+        db.execute("CREATE TABLE orders (id)")
+    result = audit(tmp_path / "shop.db")
+    assert result.exit_code == 1
+    assert "as OpenClaw's transcripts: no such table" in result.stderr
 
 
 def test_chat_is_not_a_stall(saved):

@@ -4,8 +4,6 @@ import asyncio
 import glob
 import json
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import suppress
-from pathlib import Path
 
 from unstall.agents.base import Agent, AgentError, Event, Order, Reply, Said, Spent, Started, Traits
 from unstall.agents.effort import more_effort
@@ -14,6 +12,7 @@ from unstall.agents.registry import Setup
 from unstall.agents.transcripts.base import Began, Ended, Item
 from unstall.agents.transcripts.codex_exec import CodexExecReader
 from unstall.agents.transcripts.codex_rollout import CodexRolloutReader, sessions_folder
+from unstall.agents.transcripts.following import LineFile
 from unstall.records import Action
 
 _QUIET_SECONDS = 0.5
@@ -25,19 +24,14 @@ class Rollout:
 
     def __init__(self) -> None:
         self.reader = CodexRolloutReader()
-        self._path: Path | None = None
-        self._offset = 0
+        self._file: LineFile | None = None
 
     def news(self, thread: str) -> Iterator[Item]:
-        if thread and not self._path:
-            self._path = next(sessions_folder().glob(f"*/*/*/rollout-*{glob.escape(thread)}.jsonl"), None)
-        if not self._path:
-            return
-        with suppress(OSError), self._path.open("rb") as file:
-            file.seek(self._offset)
-            while (line := file.readline()).endswith(b"\n"):
-                self._offset += len(line)
-                yield from self.reader.feed_line(line)
+        if thread and not self._file:
+            paths = sessions_folder().glob(f"*/*/*/rollout-*{glob.escape(thread)}.jsonl")
+            self._file = next(map(LineFile, paths), None)
+        for record in self._file.records() if self._file else ():
+            yield from self.reader.feed(record)
 
 
 class Turn:

@@ -17,7 +17,7 @@ CHAT = "Ordinary chat with a person."
 
 # Every call's edits count, but of a very long turn the judge is shown only the first and the last calls.
 _CALLS_KEPT = 100
-_WORKSPACES_KEPT = 8
+_WORKSPACES_KEPT = 4
 _PROMPTS_KEPT = 1000
 
 
@@ -94,7 +94,7 @@ class Auditor:
             error=str(ended.error or ""),
         )
         judgement = judge(evidence, past.memory)
-        is_chat = turn.began.source == "chat" and judgement.stalled
+        is_chat = turn.began.source == "chat" and judgement.verdict not in ("progress", "done", "error")
         if not is_chat:
             past.memory = Memory() if judgement.verdict == "done" else self._thrift.memory(judgement.memory)
         return Turn(

@@ -9,10 +9,11 @@ from unstall.audit.shell_edits import shell_edits
 from unstall.judge.commands import steps
 from unstall.records import Action, Change, Edit, Role, Version
 from unstall.settings import Settings
+from unstall.text import clip
 from unstall.workspace.layout import Layout
 
 _TEXT_KEPT = 20_000  # a longer file is known by its digest alone
-_FILES_KEPT = 500
+_FILES_KEPT = 250
 _SCRATCH = ("/tmp", "/var/tmp")
 
 
@@ -47,9 +48,12 @@ class Files:
 
     def apply(self, action: Action) -> None:
         edits = action.edits if action.ok else ()
+        command = clip(action.target, _TEXT_KEPT)
         # A command line that failed may have written its files first.
-        if action.kind == "shell" and not action.denied and (action.ok or len(steps(action.target)) > 1):
-            edits = (*edits, *shell_edits(action.target))
+        if action.kind == "shell" and not action.denied and (action.ok or len(steps(command)) > 1):
+            # Of a command that is too long to read, the text that it writes is not known.
+            found = shell_edits(command)
+            edits = (*edits, *(found if command is action.target else (Edit(edit.path) for edit in found)))
         for edit in edits:
             name = self.name(edit.path)
             if os.path.dirname(name) not in _SCRATCH and not self._is_cache(name):
