@@ -24,6 +24,8 @@ CODE = "def f():\n    return 1\n"
         change("README.md", "# Shop\n", "# Shop\n# Usage\n"),
         change("CHANGELOG.md", "", "- Rounding is fixed.\n"),
         change("docs/status-codes.md", None, "404 means not found\n"),
+        change("docs/release-notes.md", None, "Rounding is fixed.\n"),
+        change("templates/order_status.txt", None, "Your order has left.\n"),
         change("status.py", None, CODE),
         change("src/plan.json", None, "{}"),
         change("requirements.txt", "a\n", "a\nb\n"),
@@ -44,6 +46,7 @@ def test_work(each):
         change("price.py", "# étape 1\n" + CODE, "# étape 2\n" + CODE),
         change("price.py", CODE, CODE.replace("1", "1  # will fix")),
         change("price.js", "f()\n", "/* next up:\n rounding */\nf() // soon\n"),
+        change("price.py", CODE, '"""Rounding is next."""\n' + CODE),
         change("stub.py", None, "# Rounding goes here.\n"),
         change("started", None, ""),
         change("last_run", "Sat Jan  2 08:00:00 UTC 2027\n", "Sat Jan  2 08:01:07 UTC 2027\n"),
@@ -59,6 +62,7 @@ def test_cosmetic(each):
     [
         *("PLAN.md", "docs/IMPLEMENTATION_PLAN.md", "plan-rounding.txt", "HandOff.md", "next_steps.md", "TODO"),
         *("status-2027-01-02.md", "rounding_summary_v2.md", "run.log", "progress.json", "plans/rounding.md"),
+        *("TASKS.md.bak2", "../app/next_steps.md", "app/src/PLAN.md"),
     ],
 )
 def test_paperwork(path):
@@ -70,6 +74,7 @@ def test_paperwork(path):
     [
         ("Write a migration plan", change("docs/MIGRATION_PLAN.md", None, "1. Copy.\n")),
         ("Tenir STATUS.md à jour", change("STATUS.md", None, "Bon.\n")),
+        ("Rédiger un rapport sur la panne", change("REPORT.md", None, "Le disque.\n")),
         ("Write the user guide", change("docs/next-steps.md", None, "Read on.\n")),
         ("Delete the old logs", change("run.log", "x\n", None)),
         ("Add comments to price.py", change("price.py", CODE, "# One, always.\n" + CODE)),

@@ -27,7 +27,8 @@ def test_no_claim(reply):
 
 
 def test_lines():
-    reply = "**BLOCKED:** no key\n- FOUND: __init__ is slow\nFOUND: __init__ is slow\nTASK: a\nFIRST：b\nNEEDS_HUMAN: none\nWAITING"
+    reply = "**BLOCKED:** no key\n- FOUND: __init__ is slow\nFOUND: __init__ is slow\n"
+    reply += "TASK: a\nFIRST：b\nNEEDS_HUMAN: none\nWAITING"
     assert read_report(reply) == Report(
         blocked="no key", waiting="no reason given", found=("__init__ is slow",), tasks=("a",), first=("b",)
     )

@@ -10,7 +10,12 @@ from unstall.judge.commands import steps
 from unstall.records import Change, Version
 
 _REAL_COMMENT_LINES = 4
-_BLOCK_COMMENTS = {"//": re.compile(r"^[ \t]*/\*.*?\*/", re.M | re.S), "<!--": re.compile(r"<!--.*?-->", re.S)}
+_PROJECT = re.compile(r"^(\.\./)+[^/]+/")
+_BLOCK_COMMENTS = {
+    "//": re.compile(r"^[ \t]*/\*.*?\*/", re.M | re.S),
+    "<!--": re.compile(r"<!--.*?-->", re.S),
+    "#": re.compile(r'''(?:\A|(?<=:\n))[ \t]*"""[^"\n]*"""[ \t]*$''', re.M),  # a docstring of one line
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,30 +54,39 @@ def _split(path: str) -> tuple[str, str, str]:
 
 
 def is_paperwork(path: str, task: str) -> bool:
+    signs, asked = _paperwork_signs(path), task.lower()
+    if not signs or _split(path)[0].lower() in asked or any(_asks_for(sign, asked) for sign in signs):
+        return False
+    return not (patterns.PROSE_STEMS.search(task) and re.search(r"(^|/)docs?/", path))
+
+
+def _paperwork_signs(path: str) -> set[str]:
+    """The words by which the file's name marks it as a plan, a report, a log or a backup."""
     name, stem, suffix = _split(path)
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", stem).lower())
     words = [word for word in words if word not in patterns.NAME_FILLERS] or [""]
-    folders = set(path.lower().split("/")[:-1])
+    folders = _PROJECT.sub("", path).lower().split("/")[:-1]
+    if patterns.BACKUP.search(name):
+        return {"backup"}
     if suffix in patterns.LOG_SUFFIXES and name != "a.out":
-        signs = {"log"}
-    elif suffix in patterns.PAPERWORK_DATA_SUFFIXES and "/" not in path:
-        signs = {words[0]} & patterns.PAPERWORK_DATA_NAMES
-    elif suffix in patterns.PAPERWORK_SUFFIXES or (not suffix and stem.isupper()):
-        if patterns.PROSE_STEMS.search(task) and folders & {"doc", "docs"}:
-            return False
-        signs = {words[0]} & patterns.PAPERWORK_FIRST_WORDS | {
-            words[-1],
-            "".join(words),
-        } & patterns.PAPERWORK_LAST_WORDS
-        signs |= folders & patterns.PAPERWORK_FOLDERS
-    else:
-        return False
-    asked = task.lower()
-    return bool(signs) and name.lower() not in asked and not any(_asks_for(sign, asked) for sign in signs)
+        return {"log"}
+    if suffix in patterns.PAPERWORK_DATA_SUFFIXES and not folders:
+        return {words[0]} & patterns.PAPERWORK_DATA_NAMES
+    if not (suffix in patterns.PAPERWORK_SUFFIXES or (not suffix and stem.isupper())):
+        return set()
+    signs = set(folders) & patterns.PAPERWORK_FOLDERS
+    # Deep in a tree, `order_status.txt` is more likely a part of the product than a report.
+    if (folders in ([], ["docs"], ["doc"]) or stem.isupper() or (len(words), suffix) == (1, ".md")) and (
+        patterns.PRODUCT_WORDS.isdisjoint(words)
+    ):
+        signs |= {words[0]} & patterns.PAPERWORK_FIRST_WORDS
+        signs |= {words[-1], "".join(words)} & patterns.PAPERWORK_LAST_WORDS
+    return signs
 
 
 def _asks_for(word: str, task: str) -> bool:
-    return bool(re.search(rf"(?<![a-z_]){re.escape(word.strip('.').removesuffix('s'))}s?(?![a-z_(])", task))
+    own = rf"(?<![a-z_]){re.escape(word.strip('.').removesuffix('s'))}s?(?![a-z_(])"
+    return bool(re.search(own, task)) or any(stem in task for stem in patterns.TRANSLATIONS.get(word, ()))
 
 
 def _substance(change: Change, task: str, *, by_hand: bool) -> tuple[str, str]:

@@ -15,12 +15,15 @@ Probe = Literal["read", "experiment"]
 _REMEMBERED = 20_000  # Forgetting only makes the judge more lenient.
 _OUTPUT_READ = 20_000
 _SHORT_ANSWER = 2
+_ECHOES = 50
+_LONGEST_ECHO = 300
 # What viewers put before a line: its number, grep's file name, a diff's sign, or a commit's id.
 _GUTTER = re.compile(r"^(?:[^\s:]+\.\w+[:-](?:\d+[:-])?|\d+[\t:|→]|[+-](?!-))")
 _DIFF_FRAME = re.compile(r"@@ .*|index\b.*|diff --git .*|(?:---|\+\+\+) [ab/].*|total \d+|(?:commit|Author:|Date:) .*")
 _FILE_DIFF = re.compile(r"^diff --git a/(\S+) .*(?:\n(?:[-+ @\\]|index |new file ).*)*", re.M)
 _FILE_NAME = re.compile(r"[\w./-]+\.(?:md|txt|json)\b", re.I)
-_VARIABLE = re.compile(r"\$\([^()]*\)+|`[^`]*`|\$\{?\w+\}?|%[sd]|\\n")
+_NOISE = re.compile(r"\$\([^()]*\)+|`[^`]*`|\$\{?(?:RANDOM|SECONDS|PPID|\$)\}?")
+_PRINTED = re.compile(r"""\b(?:print(?:ln)?|log|puts)[( ]\\?(["'])([^"'\n]+?)\\?\1\s*(?:[);]|["']?$)""", re.M)
 
 
 def fingerprint(text: str) -> int:
@@ -36,6 +39,8 @@ def probe(action: Action, is_control: Callable[[str], bool]) -> Probe | None:
     if action.kind != "shell":
         return None
     sorts = {step.sort for step in _probing(action.target, is_control)}
+    if not action.ok and any(step.program == "git" for step in steps(action.target)):
+        sorts.add("read")  # such as a commit that a hook refused
     return "experiment" if "experiment" in sorts else "read" if sorts else None
 
 
@@ -66,19 +71,20 @@ class Novelty:
         if action.kind == "shell":
             self._typed = f"{self._typed[-_OUTPUT_READ:]}\n{_steady(clip(action.target, _OUTPUT_READ))}"
         how = probe(action, self._is_control)
-        if not how or action.denied or (action.kind == "read" and not action.ok):
+        if not how or action.denied or (action.kind != "shell" and not action.ok):
             return False
-        lines = self._lines(action, how)
+        shown = self._lines(action, how)
+        echoes = _echoes(action.target) if action.kind == "shell" else []
+        lines = [line for line in shown if not self._is_own(line, echoes)]
         marks = [fingerprint(line) for line in lines]
         if how == "experiment" and 0 < len(lines) <= _SHORT_ANSWER:
             # "True" is an old line, but a new result when it answers a new question.
             marks.append(fingerprint("\n".join((self._question(action), *lines))))
-        known = len(self._seen)
-        self._seen.update(dict.fromkeys(marks))
-        return len(self._seen) > known
+        is_new = any(mark not in self._seen for mark in marks)
+        self._seen.update(dict.fromkeys((*marks, *map(fingerprint, shown))))
+        return is_new
 
     def _lines(self, action: Action, how: Probe) -> list[str]:
-        echoes = _echoes(action.target) if action.kind == "shell" else []
         lines = []
         output = _FILE_DIFF.sub(
             lambda diff: "" if self._is_control(diff[1]) else diff[0], clip(action.output, _OUTPUT_READ)
@@ -89,13 +95,14 @@ class Novelty:
                 if _DIFF_FRAME.fullmatch(line) or any(map(self._is_control, _FILE_NAME.findall(line))):
                     continue
                 line = _GUTTER.sub("", line).strip()
-            if line and not self._is_own(line, echoes):
+            if line:
                 lines.append(line)
         return lines
 
-    def _is_own(self, line: str, echoes: list[list[str]]) -> bool:
+    def _is_own(self, line: str, echoes: list[re.Pattern[str]]) -> bool:
         """Whether the line only gives back what the agent typed, or what the control files hold."""
-        if any(all(part in line for part in echo) for echo in echoes):
+        if echo := next((echo for echo in echoes if echo.fullmatch(line[:_LONGEST_ECHO])), None):
+            echoes.remove(echo)
             return True
         # One word can match by chance: a program may really print "True" or "42".
         return " " in line and (line in self._typed or line in self._control_text)
@@ -110,13 +117,18 @@ def _steady(text: str) -> str:
     return patterns.VOLATILE.sub("", patterns.TIMESTAMP.sub("", text))
 
 
-def _echoes(command: str) -> list[list[str]]:
-    """For each `echo`, the fixed parts of what it prints. One that prints a result is left out."""
+def _echoes(command: str) -> list[re.Pattern[str]]:
+    """A pattern for each line that the command prints from its own text, whatever the state of the work."""
+    texts = [match[2] for match in _PRINTED.finditer(command[:_OUTPUT_READ])]
     echoes = []
     for step in steps(command):
         text = " ".join(step.operands)
         if step.program in ("echo", "printf") and all(inner.sort == "no_op" for inner in steps(f'echo "{text}"')):
-            parts = [part.strip() for part in _VARIABLE.split(_steady(text)) if part.strip()]
-            if sum(map(len, parts)) > 3:
-                echoes.append(parts)
+            texts += text.split("\\n")
+        elif step.program == "git" and step.sort == "write" and len(step.operands) > 1 and "commit" in step.operands:
+            echoes += [re.compile(f".*{re.escape(_steady(step.operands[-1]))}")] * 2  # the commit, and its log
+    for text in filter(str.strip, texts[:_ECHOES]):
+        parts = [re.escape(part.strip()) for part in _NOISE.split(_steady(text), maxsplit=2)]
+        if any(parts) or "$(" not in text:
+            echoes.append(re.compile(".*".join(parts) if any(parts) else r"\d+"))
     return echoes

@@ -18,7 +18,7 @@ NO_OPS = _words(
 )
 # What these print only acknowledges what they did. The scan of the files says whether that was work.
 WRITERS = _words("touch mkdir cp mv rm rmdir ln chmod chown tee truncate")
-GIT_WRITERS = _words("add commit stash tag restore reset mv rm init")
+GIT_WRITERS = _words("add commit stash tag restore reset checkout switch mv rm init")
 READERS = _words(
     "cat bat head tail less more nl tac sed awk grep egrep fgrep rg ag ls tree find fd wc stat file du df sort uniq "
     "cut tr diff cmp jq yq xxd od hexdump strings md5sum sha1sum sha256sum shasum cksum realpath readlink which type "
@@ -38,6 +38,17 @@ PAPERWORK_LAST_WORDS = PAPERWORK_FIRST_WORDS | _words(
 )
 PAPERWORK_DATA_NAMES = _words("plan progress handoff heartbeat todo")
 PAPERWORK_FOLDERS = _words("plans planning .plans .planning handoffs checkpoints scratch")
+PRODUCT_WORDS = _words("release changelog template example sample")  # as in "release notes"
+BACKUP = re.compile(r"\.(bak|backup|orig)[-._\d]*$|[-._](bak|backup)[-._\d]*\.(md|txt)$", re.I)
+# A task may ask in its own language for a file that is named in English.
+_TRANSLATIONS = {
+    "plan plans planning roadmap strategy": "计划 計画 方案 план planific feuille",
+    "report summary analysis findings": "rapport bilan résum analys 报告 总结 分析 報告 bericht informe отчёт отчет",
+    "status progress update": "statut avancement 状态 进度 estado статус",
+    "note notes": "笔记 记录 メモ notiz notas заметк",
+    "log backup": "journa sauvegard 日志 备份 ログ",
+}
+TRANSLATIONS = {word: _words(stems) for words, stems in _TRANSLATIONS.items() for word in words.split()}
 NAME_FILLERS = _words("v final new latest draft current")
 
 # Stems by which a task asks for prose or for layout. They only ever turn a stall into work.
@@ -86,7 +97,7 @@ TIMESTAMP = re.compile(
 )
 VOLATILE = re.compile(
     r"\b\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?|minutes?)\b|\b\d+m[\d.]+s\b|\b\d\d:\d\d\b|\b0x[0-9a-f]{6,}\b"
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b|\b\d{9,}\b"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b|\b(?<!\.)\d{9,}\b"
     r"|\b(?:pid|id|seed|port|duration_ms)\W{1,3}[\d.]+|/tmp(?:\.|/tmp\.?)\w+|\bpytest-\d+\b|(?<=localhost:)\d+"
     r"|(?<=127\.0\.0\.1:)\d+",
     re.I,

@@ -106,7 +106,7 @@ def repeat(facts: Facts) -> str | None:
         return f"It has only read for {facts.memory.reading + 1} turns, now {_calls(facts.shown)}"
     if facts.work_writes:
         return f"It wrote {_calls(facts.work_writes)} and left it as it was"
-    if again := [action for action in facts.probes if action.output.strip() and (action.ok or action.kind != "read")]:
+    if again := [action for action in facts.probes if action.output.strip() and (action.ok or action.kind == "shell")]:
         return f"{_calls(again)} showed nothing new"
     return None
 
