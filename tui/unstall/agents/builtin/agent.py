@@ -19,19 +19,19 @@ class BuiltinAgent:
     def __init__(self, model: Model, tools: Tools, *, billed: bool) -> None:
         self._model = model
         self._tools = tools
-        self._conversation = Conversation()
+        self.conversation = Conversation()
         self.traits = Traits(model.name, calls="lockstep", takes_instructions=True, window=model.window, billed=billed)
 
     @property
     def has_context(self) -> bool:
-        return self._conversation.has_answers
+        return self.conversation.has_answers
 
     async def run(self, order: Order) -> AsyncGenerator[Event, None]:
-        turn = self._conversation.begin(order.prompt)
+        turn = self.conversation.begin(order.prompt)
         must_call, preambles = order.force, 0
         while True:
             response = Response()
-            stream = self._model.respond(self._conversation, order, schemas(only_work=must_call), must_call=must_call)
+            stream = self._model.respond(self.conversation, order, schemas(only_work=must_call), must_call=must_call)
             async with aclosing(stream):
                 async for event in stream:
                     if isinstance(event, Response):
@@ -53,10 +53,10 @@ class BuiltinAgent:
             must_call = False
 
     def forget_turn(self) -> None:
-        del self._conversation.turns[-1:]
+        del self.conversation.turns[-1:]
 
     def forget_all(self) -> None:
-        self._conversation.turns.clear()
+        self.conversation.turns.clear()
 
     async def close(self) -> None:
         await self._model.close()

@@ -37,7 +37,7 @@ class Disk:
         path = Path(os.path.realpath(self.layout.root / name))
         if not self.layout.contains(path):
             raise Refused(
-                f"{given} is outside the workspace. Give a path relative to the workspace.",
+                f"{given} is outside the workspace. Give a relative path, such as {path.name or '.'}",
                 _denial(path.parent) if writing else "",
             )
         if self.is_private(path):
