@@ -96,10 +96,7 @@ def confine(policy: dict[str, Any]) -> str:
         scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET,
     ) as ruleset:
         if network == "ports" and not ruleset.handled_net:
-            sys.exit(
-                "this system refuses network namespaces, and its kernel is older than 6.7, so the network cannot "
-                "be closed (`network = true` keeps the rest of the sandbox)"
-            )
+            sys.exit("this system has no way to close the network")
         grants = (policy["list"], AccessFS.READ_DIR), (policy["read"], read), (policy["write"] + devices, write)
         for paths, access in grants:
             for path in paths:

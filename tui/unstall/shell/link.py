@@ -2,22 +2,18 @@
 
 import asyncio
 import json
-import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import psutil
 
 from unstall.errors import UnstallError
 from unstall.processes import end_tree, out_of_reach
-from unstall.shell.policy import RUNNER, Policy
+from unstall.shell.policy import Policy
+from unstall.shell.support import runner_command
 from unstall.text import one_line
 
-# Isolated, so that no variable or folder of the workspace's can put code into it.
-_PYTHON = (sys.executable, "-I", "-S", "-B", "-X", "utf8")
 _LONGEST_ANSWER = 1 << 20
 _CLOSE_SECONDS = 3
 
@@ -31,18 +27,8 @@ class Link:
 
     @classmethod
     async def start(cls, policy: Policy | None, environment: dict[str, str]) -> "Link":
-        arguments = [*_PYTHON, str(RUNNER)]
-        if policy:
-            library = find_spec("landlockpy")
-            assert library and library.origin
-            arguments = [
-                *_PYTHON,
-                str(RUNNER.with_name("confine.py")),
-                str(Path(library.origin).parents[1]),
-                *arguments,
-            ]
         process = await asyncio.create_subprocess_exec(
-            *arguments,
+            *runner_command(confined=bool(policy)),
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,

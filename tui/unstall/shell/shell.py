@@ -44,7 +44,7 @@ class Shell:
     @classmethod
     async def open(cls, settings: Settings, layout: Layout, folder: StateFolder) -> "Shell":
         """Raises UnstallError if the sandbox is on and cannot be had."""
-        if settings.sandbox == "on" and (problem := sandbox_problem()):
+        if settings.sandbox == "on" and (problem := sandbox_problem(network=settings.network)):
             raise UnstallError(problem)
         shell = cls(settings, layout, folder)
         await shell._start()

@@ -1,6 +1,12 @@
 """What kind of sandbox this system can give."""
 
+import json
+import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from unstall.shell.policy import RUNNER
 
 # The Landlock version that closes each gap, and the gap.
 _GAPS = (
@@ -9,7 +15,18 @@ _GAPS = (
     (6, "a command can signal the worker and your other processes"),
     (9, "a command can connect to Unix sockets outside, such as Docker's, D-Bus's or an SSH agent's"),
 )
-_CLOSES_UDP = 10
+_CLOSES_TCP, _CLOSES_UDP = 4, 10
+# Isolated, so that no variable or folder of the workspace's can put code into it.
+_PYTHON = (sys.executable, "-I", "-S", "-B", "-X", "utf8")
+
+
+def runner_command(*, confined: bool) -> list[str]:
+    if not confined:
+        return [*_PYTHON, str(RUNNER)]
+    library = find_spec("landlockpy")
+    assert library and library.origin
+    confine = (str(RUNNER.with_name("confine.py")), str(Path(library.origin).parents[1]))
+    return [*_PYTHON, *confine, *_PYTHON, str(RUNNER)]
 
 
 def _landlock_version() -> int:
@@ -21,12 +38,24 @@ def _landlock_version() -> int:
         return 0
 
 
-def sandbox_problem() -> str:
-    """Why no sandbox can be had here, or "" if one can."""
+def _can_close_network() -> bool:
+    if _landlock_version() >= _CLOSES_TCP:
+        return True
+    policy = json.dumps({"network": False, "read": ["/"], "write": [], "list": []})
+    return not subprocess.run(runner_command(confined=True), input=policy, capture_output=True, text=True).returncode
+
+
+def sandbox_problem(*, network: bool = False) -> str:
+    """Why no sandbox can be had here, or "" if one can. `network` is the setting."""
     if sys.platform != "linux":
         why = "unstall has a sandbox only for Linux"
     elif not _landlock_version():
         why = "This kernel offers no Landlock (Linux 5.13 or later), so there is no sandbox"
+    elif not network and not _can_close_network():
+        why = (
+            "The sandbox cannot close the network, since namespaces are refused here and the kernel is older than "
+            "6.7 (`network = true` keeps the rest of it)"
+        )
     else:
         return ""
     return f"{why}. To run commands and checks with all your rights, use `--sandbox off`."
