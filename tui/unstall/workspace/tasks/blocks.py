@@ -7,22 +7,22 @@ from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
-# People indent lists freely and put them straight under <details>, so neither makes a block opaque here.
-_MARKDOWN = MarkdownIt("zero", {"maxNesting": 100}).enable(
-    ["table", "fence", "blockquote", "hr", "list", "heading", "lheading"]
-)
+# People indent freely and put lists straight under <details>, so neither indent nor HTML makes a block opaque here.
+# Lists are left as paragraphs, because `Document._grow` nests their items more leniently than CommonMark does.
+_MARKDOWN = MarkdownIt("zero").enable(["table", "fence", "blockquote", "hr", "heading", "lheading"])
 _MARKDOWN.core.ruler.enableOnly(["normalize", "block"])
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 _SPACES = re.compile("[\xa0\u202f\u3000\ufeff]")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w -]+:)(?:.*\n)*?(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 _MARGIN = re.compile(r"([\s>]*)((?:[-*+•]|\d{1,9}[.)])(?:\s+|$|(?=\[.?\] )))?")
+_BULLET_BEFORE_FENCE = re.compile(r"^[ \t]*[-*+] (?=```|~~~)", re.MULTILINE)
 _HEADING = re.compile(r"[\s>]*(?:#+\s*)?")
 _CELL = re.compile(r"(?:\\\||[^|])*")
 _OPENER = re.compile(r"`[^`]*`|(?<![^\s>])<!--")
 _HTML = re.compile(r"(?:</?(?:details|div|p|br|hr)\b[^<>]*>\s*)*(?:<summary>(.*)</summary>)?")
 
-Kind = Literal["root", "heading", "item", "text", "fence", "table", "row"]
+Kind = Literal["root", "heading", "item", "text", "fence", "table", "row", "rule"]
 
 
 class Span(NamedTuple):
@@ -49,7 +49,7 @@ class Node:
 
 class Document:
     def __init__(self, source: str) -> None:
-        text = _SPACES.sub(" ", LINE_END.sub("\n", source))
+        text = _SPACES.sub(" ", LINE_END.sub("\n", source.removeprefix("\ufeff")))
         self.lines = text.split("\n")
         self.body = 0  # the first line after the front matter
         if match := _FRONT_MATTER.match(text):
@@ -64,32 +64,44 @@ class Document:
         self._last_closer = text.count("\n", 0, text.rfind("-->")) if "-->" in text else -1
         self._grow(node for node in self._nodes() if self._survives_comments(node))
 
+    @property
+    def title(self) -> Node | None:
+        """The heading that names the whole file."""
+        tops = [node for node in self.headings if node.depth == 1]
+        return tops[0] if len(tops) == 1 and tops[0] is self.headings[0] else None
+
     def _nodes(self) -> Iterator[Node]:
         table = self.root
-        for token in _MARKDOWN.parse("\n".join(self.lines)):
+        for token in _MARKDOWN.parse(_BULLET_BEFORE_FENCE.sub("", "\n".join(self.lines))):
             if token.map is None:
                 continue
             first, end = token.map
             if token.type == "paragraph_open":
                 yield from self._paragraph(first, end)
             elif token.type == "heading_open":
-                line = self.lines[first]
-                if token.markup[0] != "#" and (end - first > 2 or re.search(r"[:=] *\S", line)):
-                    yield from self._paragraph(first, end - 1)  # lines above a rule, not an underlined title
-                elif token.level and _margin(line)[2]:
-                    yield from self._paragraph(first, first + 1)
-                else:
-                    start = len(_prefix(_HEADING, line)[0])
-                    title = re.sub(r" #+$", "", line[start:].rstrip()).rstrip()
-                    yield Node("heading", first, end, title, start, int(token.tag[1]))
+                yield from self._heading(first, end, int(token.tag[1]), underlined=token.markup[0] != "#")
+            elif token.type == "hr":
+                yield Node("rule", first, end, token.markup)
             elif token.type == "fence":
                 yield Node("fence", first, end, token.content.strip(), depth=_indent(self.lines[first]))
             elif token.type == "table_open":
                 yield (table := Node("table", first, end, depth=_indent(self.lines[first])))
+            elif token.type == "tr_open" and _margin(self.lines[first])[2] and table.children:
+                table.end = min(table.end, first)  # a list that starts right under a table
+                yield from self._paragraph(first, end)
             elif token.type == "tr_open":
                 row = Node("row", first, end, self.lines[first].rstrip())
                 if self._survives_comments(row):
                     table.children.append(row)
+
+    def _heading(self, first: int, end: int, level: int, *, underlined: bool) -> Iterator[Node]:
+        line = self.lines[first]
+        if underlined and (end - first > 2 or _margin(line)[2] or re.search(r"[:=] *\S|^\s*\[", line)):
+            yield from self._paragraph(first, end - 1)  # lines above a rule, not an underlined title
+            yield Node("rule", end - 1, end, "---")
+        else:
+            start = len(_prefix(_HEADING, line)[0])
+            yield Node("heading", first, end, re.sub(r" #+$", "", line[start:].rstrip()).rstrip(), start, level)
 
     def _paragraph(self, first: int, end: int) -> Iterator[Node]:
         for number in range(first, end):

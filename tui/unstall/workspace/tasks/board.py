@@ -49,10 +49,10 @@ def read_board(source: str) -> Board:
 
 
 def _list(board: Board) -> None:
-    cards: dict[Entry | None, Card] = {}
+    cards: dict[Entry, Card] = {}
     seen: Counter[str] = Counter()
     for entry in board.outline.entries:
-        card = cards[entry] = Card(entry.text, entry, cards.get(entry.scope.parent))
+        card = cards[entry] = Card(entry.text, entry, cards[entry.scope.parent] if entry.scope.parent else None)
         card.settle()
         if card.parent:
             card.parent.children.append(card)
@@ -68,13 +68,20 @@ def _list(board: Board) -> None:
         if number and (rest := entry.text.partition(number)[2].lstrip("*]`.:：-—–) ")):
             board.names.add(rest, card)
         board.cards.append(card)
+    # A task that is listed as blocked must not run from a second listing.
+    blocked = {(gist(entry.text), card.parent) for entry, card in cards.items() if card.state == "blocked"}
+    for entry, card in cards.items() if blocked else ():
+        if (gist(entry.text), card.parent) in blocked and not card.is_answered:
+            card.block("")
 
 
 def _join_slots(board: Board) -> None:
     for name in ("auto", "human"):
         for slot in board.outline.slots(name):
             card = board.names.exactly(slot.text) or board.names.exactly(slot.text.lstrip("#"))
-            if not card and slot.why is None:
+            if not card and slot.why is not None:  # its earlier twin may have been deleted since
+                card = board.names.exactly(re.sub(r" \(\d+\)$", "", slot.text))
+            elif not card:
                 card = board.names.loosely(slot.text)
                 card = card if card and card.state not in CLOSED else None
             if not card or card.is_group:
@@ -102,7 +109,7 @@ def _link(board: Board) -> None:
                     other.urgent = True
                 elif other:
                     card.after += [other] * (other is not card)
-                elif found.name == "after" and not card.is_answered:
+                elif found.name == "after" and not card.fields("answer", "before"):  # "Before: 9 s, After: 1 s"
                     card.block(f"it comes after “{text}”, which is no task in this file")
 
 

@@ -13,6 +13,7 @@ from unstall.workspace.tasks.outline import Entry
 _CODE = re.compile(r"(`+) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
 _UNSTATED = 2  # a task without a priority ranks as a medium one
 _NO_TASK = Task("")
+_MAY_BE_NONE = ("check", "after", "needs", "before", "answer", "reason")
 
 
 @dataclass(slots=True, eq=False)
@@ -33,8 +34,12 @@ class Card:
     task: Task = _NO_TASK
 
     @property
+    def slots(self) -> list[Entry]:
+        return self.pointers + self.holds
+
+    @property
     def places(self) -> list[Entry]:
-        return [*([self.entry] if self.entry else []), *self.pointers, *self.holds]
+        return [self.entry, *self.pointers, *self.holds] if self.entry else self.slots
 
     @property
     def line(self) -> int:
@@ -155,20 +160,17 @@ class Card:
         found = [f"Part of: {self.parent.text}"] if self.parent else []
         found += [slot.text for slot in self.pointers if len(gist(slot.text)) > len(gist(self.text))]
         found += [quote(place.notes, lines) for place in self.places if place.notes]
+        found += [f"Depends on: {needed.value}" for needed in self.fields("needs")]
         found += [f"A person's answer: {answer.value}" for answer in self.fields("answer")]
         found += [f"- {child.text}" for child in self.children if self.pointers and not child.is_finished]
         return "\n".join(found)
 
 
-_MAY_BE_NONE = ("check", "after", "needs", "before", "answer", "reason")
-
-
 def _is_none(found: Field) -> bool:
-    if found.name in ("check", "answer"):  # "None of them; use dashes" is an answer, and ":" a command
-        return found.value.strip("-—–.… ") == "" or (
-            " " not in found.value and words.name(found.value) != "" and words.is_nothing(found.value)
-        )
-    return words.is_nothing(found.value) or words.status_state(found.value) == "ready"
+    if found.name not in ("check", "answer"):
+        return words.is_nothing(found.value) or words.status_state(found.value) == "ready"
+    # "None of them, use dashes" is an answer, and so is a quoted “none”.
+    return len(found.value.split()) == 1 and found.value[0] != "“" and words.is_nothing(found.value)
 
 
 def _marks(place: Entry) -> list[Mark]:

@@ -12,7 +12,7 @@ class Draft:
     """Positions are those of the source, whatever has been changed so far."""
 
     def __init__(self, source: str) -> None:
-        pairs = [pair for pair in _LINE.findall(source) if pair != ("", "")]
+        pairs = [pair for pair in _LINE.findall(source.removeprefix("\ufeff")) if pair != ("", "")]
         self.lines: list[str] = [line for line, _ in pairs]
         self._ends: list[str] = [end for _, end in pairs]
         self._mark = "\ufeff" if source.startswith("\ufeff") else ""
@@ -39,7 +39,7 @@ class Draft:
     def insert_apart(self, line: int, *lines: str) -> None:
         """As `insert`, with a blank line between them and each neighbour."""
         above = [""] if 0 < line <= len(self.lines) and self.lines[line - 1].strip() else []
-        below = [""] if line < len(self.lines) and self.lines[line].strip("\ufeff \t") else []
+        below = [""] if line < len(self.lines) and self.lines[line].strip() else []
         self.insert(line, *above, *lines, *below)
 
     def delete(self, start: int, end: int) -> None:
@@ -52,7 +52,7 @@ class Draft:
             for span, text in sorted(self._replaced.get(number, {}).items(), reverse=True):
                 line = line[: span.start] + text + line[span.end :]
             if number not in self._deleted:
-                out.append((line if number else line.removeprefix(self._mark)) + (end or self._newline))
+                out.append(line + (end or self._newline))
         out += [added + self._newline for added in self._inserted.get(len(self.lines), ())]
         if out and self._ends and not self._ends[-1]:
             out[-1] = out[-1].rstrip("\r\n")

@@ -1,7 +1,9 @@
 """Reads the values of NEXT_AUTO, NEXT_HUMAN and ACTIVE_PROJECT, on the key's line or under it."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from unstall.workspace.tasks import marks, words
 from unstall.workspace.tasks.blocks import Document, Node
@@ -36,7 +38,7 @@ def _is_example(node: Node) -> bool:
 
 def _follows(lead: Node, found: Field | None, node: Node) -> bool:
     adjacent = node.line == lead.end
-    if node.kind == "heading":
+    if node.kind in ("heading", "rule"):
         return False
     if node.depth > lead.depth + 1:
         return True
@@ -76,7 +78,8 @@ def read_key(found: Field, scope: Scope, document: Document) -> tuple[Key, list[
     """The key with its slots, and the nodes under it that are no part of it."""
     node = found.node
     key = Key(found.name, node, aside=scope.section in ("example", "prose", "discoveries") or scope.state == "done")
-    under, rest = node.children, []
+    end = next((at for at, child in enumerate(node.children) if _ends_key(child)), len(node.children))
+    under, rest = node.children[:end], []
     if found.value:
         under = _add_slot(key, Node(node.kind, node.line, node.line + 1, found.value, found.span.start), under)
         for slot in key.slots:
@@ -84,49 +87,55 @@ def read_key(found: Field, scope: Scope, document: Document) -> tuple[Key, list[
         key.blank = None if key.slots else found.span
     elif node.kind != "heading" and not under:
         key.blank = found.span
-    index = 0
-    while index < len(under):
-        child = under[index]
-        index += 1
-        inner = marks.field(child)
-        boxed = marks.box(child)
-        if child.kind in ("heading", "table") or (inner and inner.name in marks.KEYS):
-            if child.kind == "heading" and not key.slots and not key.blank and not inner:
-                rest += _own(key, _add_slot(key, child, child.children))
-            else:
-                rest.append(child)
-        elif boxed and (found.value or boxed[0].state == "done"):
-            rest.append(child)
-        elif (inner and inner.name in _OWN_FIELDS) or not _starts_slot(key, child, inline=bool(found.value)):
-            fence = under[index : index + 1] if inner and not inner.value else []
-            if fence and fence[0].kind == "fence":
-                child, index = replace(child, end=fence[0].end, children=fence), index + 1
-            rest += _own(key, [child])
-        elif child.kind == "item":
-            text = marks.unquoted(child.text) if child.line < document.body else child.text
-            rest += _own(key, _add_slot(key, child, child.children, text))
-        else:
-            index = len(under) - len(_add_slot(key, child, under[index:]))
+    pending = deque(under)
+    while pending:
+        rest += _take(key, pending, inline=bool(found.value), yaml=node.line < document.body)
     if not key.slots and any((inner := marks.field(child)) and inner.name == key.name for child in rest):
         key.name = ""  # a heading that only announces the key
-    return key, rest
+    return key, [*rest, *node.children[end:]]
 
 
-def _starts_slot(key: Key, node: Node, *, inline: bool) -> bool:
-    if inline:
-        return False
-    if not key.slots or key.name == "human":
-        return key.blank is None or node.kind == "item"
-    return node.kind == key.slots[0].node.kind == "item"
+def _ends_key(node: Node) -> bool:
+    opens = node.kind == "heading" or (node.kind == "text" and marks.is_label(node))
+    return node.kind == "rule" or (opens and words.section(node.text) in (*words.STATES, "backlog", "discoveries"))
+
+
+def _take(key: Key, pending: deque[Node], *, inline: bool, yaml: bool) -> list[Node]:
+    """Read the next node under a key. Returns what turns out to be no part of it."""
+    node = pending.popleft()
+    found, boxed = marks.field(node), marks.box(node)
+    starts_slot = not inline and _starts_slot(key, node)
+    if found and found.name in _OWN_FIELDS and node.kind != "heading":
+        if not found.value and pending and pending[0].kind == "fence":
+            node = replace(node, end=pending[0].end, children=[pending.popleft()])
+        return _own(key, [node]) if key.slots else [node]
+    if node.kind == "table" or (found and found.name in (*marks.KEYS, *_OWN_FIELDS)):
+        return [node]
+    if (boxed and (boxed[0].state == "done" or not starts_slot)) or (node.kind == "heading" and not starts_slot):
+        return [node]
+    if not starts_slot:
+        return _own(key, [node])
+    if node.kind in ("item", "heading"):
+        return _own(key, _add_slot(key, node, node.children, marks.unquoted(node.text) if yaml else ""))
+    following = list(takewhile(lambda line: line.joined, pending))
+    for _ in range(len(following) - len(_add_slot(key, node, following))):
+        pending.popleft()
+    return []
+
+
+def _starts_slot(key: Key, node: Node) -> bool:
+    if not key.slots:
+        return key.blank is None or (node.kind == "item" and key.name == "human")
+    return node.kind == "item" and (key.name == "human" or key.slots[0].node.kind == "item")
 
 
 def _add_slot(key: Key, node: Node, under: list[Node], text: str = "") -> list[Node]:
     """Make the node a value of the key, and return what is left of `under`."""
     title = marks.title(node)
     slot = Entry("slot", node, title.text, title.span, Scope(), title.marks, title.priority)
+    whole = node.text[title.span.start - node.start :]
     if text and text != node.text:
-        slot.text = text
-    whole = text if text and text != node.text else node.text[title.span.start - node.start :]
+        slot.text = whole = text
     if key.name == "human" and PARKED in whole:
         slot.text, _, slot.why = whole.rpartition(PARKED)
         slot.marks = [mark for mark in title.marks if mark.kind == "box"]
@@ -143,7 +152,7 @@ def _add_slot(key: Key, node: Node, under: list[Node], text: str = "") -> list[N
 def _own(key: Key, nodes: list[Node]) -> list[Node]:
     """Give the nodes to the key's last slot as its fields and details. Returns those that cannot be."""
     if not key.slots:
-        return [node for node in nodes if not marks.field(node)]
+        return nodes
     slot, rest = key.slots[-1], []
     for node in nodes:
         found = marks.field(node)

@@ -116,7 +116,9 @@ def _take_tags(found: Title) -> None:
     rest = "".join([*kept, text[position:]]).strip()
     found.text = rest.lstrip("-—–: ") if kept else rest
     if struck := _STRUCK.match(found.text):
-        found.marks.append(Mark("tag", "dropped", found.span, found.span))
+        at = start + text.index("~~")
+        for end in (at, start + text.rindex("~~")):
+            found.marks.append(Mark("tag", "dropped", Span(line, end, end + 2), Span(line, end, end + 2)))
         found.text = struck[0][2:-2]
 
 

@@ -18,7 +18,7 @@ class _Hunk(NamedTuple):
 
 def _hunks(old: str, new: str) -> list[_Hunk]:
     numbers: dict[str, int] = {}
-    before, after = (Draft(text.removeprefix("\ufeff")).lines for text in (old, new))
+    before, after = (Draft(text).lines for text in (old, new))
     coded = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (before, after))
     found, old_at, new_at = [], 0, 0
     for block in Indel.opcodes(*coded).as_matching_blocks():

@@ -22,7 +22,6 @@ class Scope:
     priority: int | None = None
     backlog: bool = False
     parent: "Entry | None" = None
-    topic: str = ""  # the nearest heading that is no section
 
 
 @dataclass(slots=True, eq=False)

@@ -31,8 +31,7 @@ class _Reader:
         self.outline = Outline(document)
         self.above: Entry | None = None  # the task that a CHECK on a line of its own belongs to
         self.asked: Entry | None = None  # the same for an ANSWER
-        tops = [node for node in document.headings if node.depth == 1]
-        self.title = tops[0] if len(tops) == 1 and tops[0] is document.headings[0] else None
+        self.title = document.title
 
     def walk(self, nodes: list[Node], scope: Scope, owner: Entry | None = None) -> None:
         for node in gather(nodes):
@@ -40,9 +39,9 @@ class _Reader:
                 self._heading(node, scope, owner)
             elif node.kind == "table":
                 self._table(node, scope, owner)
-            elif node.kind != "fence":
+            elif node.kind in ("item", "text"):
                 self._line(node, scope, owner)
-            elif owner:
+            elif owner and node.kind == "fence":
                 owner.notes.append(node)
 
     def _line(self, node: Node, scope: Scope, owner: Entry | None) -> None:
@@ -101,11 +100,11 @@ class _Reader:
             if key.slots and key.name != "project":
                 self.asked = key.slots[-1]
                 self.above = self.asked if self.asked.why is None else self.above
-            elif key.name == "auto":
-                self.above = self.asked = None
+            elif key.name != "project":
+                self.above, self.asked = self.above if key.name == "human" else None, None
             self.walk(rest, scope)
             return True
-        if owner and owner.form == "heading" and found.name in ("check", "after", "answer"):
+        if owner and owner.form == "heading" and found.name in ("check", "after", "answer", "before"):
             owner = self.above or owner
         if not owner and found.name in ("check", "after", "answer", "status", "needs", "priority"):
             owner = self.asked if found.name == "answer" else self.above
@@ -143,17 +142,17 @@ class _Reader:
         if kind in ("ready", "backlog") and scope.state in ("blocked", *CLOSED):
             state = scope.state
         priority = scope.priority if priority is None else priority
-        return Scope(kind or "priority", state, priority, scope.backlog or kind == "backlog", scope.parent, scope.topic)
+        return Scope(kind or "priority", state, priority, scope.backlog or kind == "backlog", scope.parent)
 
     def _heading(self, node: Node, scope: Scope, owner: Entry | None) -> None:
         found = marks.field(node)
         if not found and len(node.text) < 48 and (name := words.field(node.text)):
             found = Field(name, "", node.span._replace(start=node.span.end), node)
-        if found and found.name == "project" and (found.value or words.name(node.text).count(" ") == 0):
-            if found.value:  # "# Project: shop" holds the whole file, not only a value
-                self._field(found._replace(node=replace(node, children=[])), scope, None)
-        elif found and (found.name in (*marks.KEYS, "check", "after") or (owner and found.name == "status")):
-            if self._field(found, scope, owner):
+        if found and found.name == "project" and found.value:  # "# Project: shop" holds the file, not only a value
+            self._field(found._replace(node=replace(node, children=[])), scope, None)
+        elif found and found.name in ("auto", "human", "check", "status", "project"):
+            is_field = (found.name != "status" or owner) and (found.name != "project" or node is not self.title)
+            if is_field and self._field(found, scope, owner):
                 return
         self.above = self.asked = owner
         if node is self.title and words.section(node.text) not in ("blocked", "discoveries", *CLOSED):
@@ -182,7 +181,7 @@ class _Reader:
             if owner:
                 owner.notes.append(node)
             section = scope.section if scope.section != "title" else ""
-            self.walk(node.children, replace(scope, section=section, priority=priority, topic=entry.text), owner)
+            self.walk(node.children, replace(scope, section=section, priority=priority), owner)
 
 
 def _statuses(heading: Node) -> list[Field]:

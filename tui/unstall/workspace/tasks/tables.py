@@ -20,7 +20,7 @@ def key_rows(table: Node) -> list[Field]:
     header = [words.column(cell.text) for cell in cells(table.children[0])] if table.children else []
     if "status" in header[1:] and header[0] not in marks.KEYS:
         return []
-    found = []
+    found: list[Field] = []
     for row in table.children:
         label, value, *_ = (*cells(row), None, None)
         if label and value and (name := words.field(label.text[:60])) and not (row is table.children[0] and header[1]):
