@@ -1,10 +1,13 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from support.worker import configure
 from unstall.errors import UnstallError
 from unstall.prices import priced
 from unstall.records import Usage
-from unstall.settings import load_settings
+from unstall.settings import Settings, load_settings
 
 
 def test_precedence(root, monkeypatch):
@@ -39,3 +42,8 @@ def test_prices():
     usage = Usage(1000, 500, 100)
     assert 0 < priced(usage, "openai/gpt-5.4").cost < priced(Usage(1000, 0, 100), "gpt-5.4").cost
     assert priced(usage, "scripted").cost is None
+
+
+def test_the_docs_list_every_setting():
+    page = (Path(__file__).parents[1] / "docs" / "settings.md").read_text()
+    assert set(re.findall(r"^\| `(\w+)`", page, re.M)) == set(Settings.__struct_fields__)
