@@ -1,10 +1,15 @@
 import asyncio
+import json
+import os
 import shlex
+import subprocess
+import sys
 
 import pytest
 
 from support.outside import events_of, opened, python
 from support.processes import is_alive, pid_in
+from support.validation_loop import CODE, assert_caught_and_verified, prepare
 from unstall.agents.base import AgentError, Order, Reply
 from unstall.errors import UnstallError
 
@@ -76,3 +81,17 @@ async def test_closing_the_events_ends_the_program(root):
 async def test_a_bad_command_is_one_sentence(root, command, said):
     with pytest.raises(UnstallError, match=said):
         await opened(root, agent="command", command=command)
+
+
+def test_the_worker_catches_the_loop_of_a_plain_program(root, tmp_path):
+    prepare(root, project := tmp_path / "project")
+    (tmp_path / "code").write_text(CODE)
+    agent = "if grep -q automated; then cp ../code ../project/text.py; echo DONE; else echo Confirmed. >> TASKS.md; fi"
+    flags = ("--agent=command", f"--command=sh -c {shlex.quote(agent)}", f"--project={project}", "--sandbox=off")
+    done = subprocess.run(
+        [sys.executable, "-m", "unstall", "run", root, *flags, "--until-done", "--max-turns=4", "--json"],
+        env=os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"},
+        capture_output=True,
+    )
+    events = map(json.loads, done.stdout.splitlines())
+    assert_caught_and_verified(done.returncode, [event for event in events if event["event"] == "turn"], project)

@@ -34,7 +34,7 @@ class Rollout:
             yield from self.reader.feed(record)
 
 
-class Turn:
+class Merger:
     """Merges one turn's printed events with its rollout, so that nothing is told twice."""
 
     def __init__(self, model: str) -> None:
@@ -94,7 +94,7 @@ class CodexAgent:
     async def run(self, order: Order) -> AsyncGenerator[Event, None]:
         settings = self._setup.settings
         model = (order.harder and settings.fallback_model) or settings.model
-        events, rollout, turn = self._events, self._rollout, Turn(model)
+        events, rollout, turn = self._events, self._rollout, Merger(model)
         # What a cut turn left behind is not this turn's, but it was paid for.
         events.finish()
         for item in [*rollout.news(events.thread), *rollout.reader.finish()]:

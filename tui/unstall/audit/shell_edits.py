@@ -9,7 +9,7 @@ from unstall.judge.commands import steps, written_paths
 from unstall.records import Edit
 
 _NO_CONTENT = ("mkdir", "rmdir", "touch")
-_HEREDOC = re.compile(r"^([^\n<]*+<<-?[ \t]*['\"]?(\w+)[^\n]*)\n(.*?)(?:^\s*\2$|\Z)", re.MULTILINE | re.DOTALL)
+_HEREDOC = re.compile(r"^([^\n<]*+<<-?[ \t]*['\"]?(\w+).*)\n((?:(?![ \t]*\2$).*\n)*+)", re.MULTILINE)
 _DIFF_TARGET = re.compile(r"^\+\+\+ (?:b/)?(?!/dev/null)(\S+)", re.MULTILINE)
 _NAME = r"""\(\s*['"]([^'"\n]{1,300})['"]"""
 _OPENED = re.compile(rf"""open{_NAME}\s*,\s*(?:mode=)?['"][wax]|(?:write|append)File(?:Sync)?{_NAME}""")
