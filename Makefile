@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint test-agents crashes soak
+.PHONY: screenshots test-ssh demo test lint test-agents crashes soak
 
 demo: $(READY)
 	$(BIN)/unstall demo
@@ -22,6 +22,13 @@ crashes: $(READY)
 # Follows a worker's memory, files and threads through 10,000 turns with faults.
 soak: $(READY)
 	$(BIN)/python -m benchmarks.soak
+
+# Starts an sshd of its own on loopback, with throwaway keys.
+test-ssh: $(READY)
+	$(BIN)/pytest -s -m ssh --timeout 900 tests/app
+
+screenshots: $(READY)
+	$(BIN)/python screenshots/take.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
