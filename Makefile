@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: screenshots test-ssh demo test lint test-agents crashes soak
+.PHONY: bench-loops screenshots test-ssh demo test lint test-agents crashes soak
 
 demo: $(READY)
 	$(BIN)/unstall demo
@@ -26,6 +26,11 @@ soak: $(READY)
 # Starts an sshd of its own on loopback, with throwaway keys.
 test-ssh: $(READY)
 	$(BIN)/pytest -s -m ssh --timeout 900 tests/app
+
+# Compares four loops on a real model: make bench-loops ARGS='mine.jsonl --base-url URL --model NAME'
+# With no ARGS it prints the table of the recorded run.
+bench-loops: $(READY)
+	$(BIN)/python -m benchmarks.loops $(or $(ARGS),benchmarks/loops/smollm2.jsonl)
 
 screenshots: $(READY)
 	$(BIN)/python screenshots/take.py
