@@ -73,7 +73,8 @@ def test_files_that_a_power_cut_left_empty_do_no_harm(root):
     folder = run(root, "I will start on it.").folder
     folder.status.write_bytes(b"")
     (folder.inbox / "1-1.json").write_bytes(b"")
-    assert run(root, SOLVE).verdicts == ["done"]
+    (draft := root / ".0123456789ab.unstall-tmp").touch()
+    assert run(root, SOLVE).verdicts == ["done"] and not draft.exists()
 
 
 def test_a_second_worker_is_refused_and_disturbs_nothing(root):

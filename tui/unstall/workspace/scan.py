@@ -44,10 +44,20 @@ class Tree:
         if old and self._ignores.is_stale(name for name, _, _ in _differences(old, self._marked)):
             self._ignores = Ignores(self.layout)
             self._marked = self._scan()
+        if not old:
+            self._remove_drafts()
         self.contents.store((name, found) for name, found in self._named.items() if found)
         changed = [(name, now) for name, _, now in _differences(old, self._marked) if now]
         self.contents.fill(changed, self._ignores.skips_file)
         self.contents.tidy(lambda name, found: self._at_mark(name) == found)
+
+    def _remove_drafts(self) -> None:
+        """A worker that is killed as it replaces a file leaves its draft, which the agent might then commit."""
+        for folder, files in self._marked.items():
+            for entry in [entry for entry in files if entry.endswith(".unstall-tmp")]:
+                with suppress(OSError):
+                    (self.layout.root / folder / entry).unlink()
+                    del files[entry]
 
     def expect(self, words: Iterable[str]) -> None:
         """Stores the files that a call is about to touch, and follows them even if git ignores them."""
