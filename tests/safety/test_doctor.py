@@ -101,6 +101,22 @@ def test_codex_is_checked_for_the_known_causes(root, home, monkeypatch):
         assert words in found
 
 
+@pytest.mark.parametrize(
+    ("tools", "words"),
+    [
+        ({"profile": "messaging"}, "fail agent: OpenClaw's tool policy switches off exec and write."),
+        ({"profile": "coding", "deny": ["group:runtime"]}, "warn agent: OpenClaw's tool policy switches off exec."),
+        ({"profile": "minimal", "alsoAllow": ["exec", "group:fs"]}, ""),
+    ],
+)
+def test_openclaw_is_checked_for_the_known_causes(root, home, tools, words):
+    config = {"tools": tools, "agents": {"defaults": {"workspace": str(root), "thinkingDefault": "off"}}}
+    put(home, {".openclaw/openclaw.json": json.dumps(config)})
+    found = problems(root, "--agent", "openclaw")
+    assert words in found if words else "tool policy" not in found
+    assert "thinking level is off" in found and "own heartbeat is on" in found
+
+
 @needs_sandbox
 def test_a_repository_outside_the_workspace_is_named(root, server):
     subprocess.run(["git", "init", "-q", root.parent], check=True)

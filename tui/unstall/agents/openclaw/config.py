@@ -21,6 +21,13 @@ class _Heartbeat(msgspec.Struct, rename="camel"):
     agent_id: str = ""
 
 
+class ToolPolicy(msgspec.Struct, rename="camel"):
+    profile: str = ""
+    allow: list[str] = []
+    also_allow: list[str] = []
+    deny: list[str] = []
+
+
 class _Entry(msgspec.Struct, rename="camel"):
     id: str = "main"
     default: bool = False
@@ -28,6 +35,7 @@ class _Entry(msgspec.Struct, rename="camel"):
     heartbeat: _Heartbeat | None = None
     model: str | dict[str, Any] = ""
     thinking_default: str = ""
+    tools: ToolPolicy = msgspec.field(default_factory=ToolPolicy)
 
 
 class _Agents(msgspec.Struct):
@@ -51,6 +59,7 @@ class _File(msgspec.Struct):
     agents: _Agents = msgspec.field(default_factory=_Agents)
     gateway: _Gateway = msgspec.field(default_factory=_Gateway)
     session: _Session = msgspec.field(default_factory=_Session)
+    tools: ToolPolicy = msgspec.field(default_factory=ToolPolicy)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +73,7 @@ class AgentConfig:
     model: str
     thinking: str
     gateway: tuple[str, int]
+    tools: tuple[ToolPolicy, ...] = ()  # the agent's own, then the shared one
 
     def is_on_plan(self, model: str) -> bool:
         """Whether a subscription pays for the model, or for its own if none is named."""
@@ -131,6 +141,7 @@ def _agent(file: _File, entry: _Entry, is_default: bool, heartbeat_key: str) -> 
             gateway.custom_bind_host if gateway.bind == "custom" else "127.0.0.1",
             int(port) if port.isdecimal() else gateway.port,
         ),
+        (entry.tools, file.tools),
     )
 
 
