@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: bench-loops screenshots test-ssh demo test lint test-agents crashes soak
+.PHONY: bench test-install bench-loops screenshots test-ssh demo test lint test-agents crashes soak
 
 demo: $(READY)
 	$(BIN)/unstall demo
@@ -34,6 +34,16 @@ bench-loops: $(READY)
 
 screenshots: $(READY)
 	$(BIN)/python screenshots/take.py
+
+# Times the installed product. ONLY='frame turn' picks parts, and WRITE=1 puts the results into docs/speed.md.
+bench: $(READY)
+	$(BIN)/python -m venv .cache/speed
+	.cache/speed/bin/pip install -q -c constraints.txt .
+	$(BIN)/python -m benchmarks.speed .cache/speed $(ONLY) $(if $(WRITE),--write)
+
+# Installs from a wheel and from git, with pip and with uv, on each of PYTHONS. Needs uv.
+test-install: $(READY)
+	INSTALL_PYTHONS='$(or $(PYTHONS),python3.11 python3.13)' $(BIN)/pytest -v --timeout 900 tests/test_install.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,83 @@
+"""The installed product, and the scripted model that it talks to."""
+
+import subprocess
+import time
+from contextlib import contextmanager
+
+from benchmarks.speed.programs import Screen, timed, wait_until
+from unstall.demo.server import Answer, Call, ScriptedServer
+from unstall.journal.folder import StateFolder
+from unstall.journal.status import Status, read_status
+from unstall.shell.support import sandbox_problem
+
+SANDBOX = "off" if sandbox_problem() else "on"
+CONFIG = f"""
+model = "gpt-5.4"
+api = "responses"
+sandbox = "{SANDBOX}"
+task_turns = 1_000_000
+day_turns = 1_000_000
+day_usd = 1_000_000
+"""
+
+
+def edit(turn):
+    content = "".join(f"value_{line} = {line * turn}\n" for line in range(20))
+    return Answer(calls=(Call("write_file", {"path": "text.py", "content": content}),))
+
+
+def editing(turn):
+    return [edit(turn), Answer("Edited.")]
+
+
+def editing_by_shell(turn):
+    return [Answer(calls=(Call("shell", {"command": f"echo 'value = {turn}' > text.py"}),)), Answer("Edited.")]
+
+
+def silent(turn):
+    return [Answer(delay=3600)]
+
+
+class Model(ScriptedServer):
+    """Answers at once with what `play(turn)` lists, and notes when each turn starts and ends."""
+
+    def __init__(self, play):
+        super().__init__(self._answer)
+        self.play = play
+        self.starts, self.ends = [], []
+
+    def _answer(self, request):
+        self.requests.clear()
+        if request.starts_turn:
+            self.starts.append(time.perf_counter())
+            self._answers = self.play(len(self.starts))
+        if len(self._answers) == 1:
+            self.ends.append(time.perf_counter())
+        return self._answers.pop(0)
+
+    def wait_for_turn(self, number):
+        wait_until(lambda: len(self.starts) >= number, f"turn {number}")
+
+
+def status(root):
+    return read_status(StateFolder.of(root)) or Status(str(root))
+
+
+class Product:
+    def __init__(self, environment):
+        self.python, self.program = environment / "bin/python", environment / "bin/unstall"
+
+    def time(self, *arguments):
+        return timed(self.program, *arguments)
+
+    def monitor(self, root, model, interval=0):
+        return Screen(self.program, root, "--start", "--base-url", model.url, "--interval", interval)
+
+    @contextmanager
+    def worker(self, root, model):
+        command = [self.program, "run", root, "--base-url", model.url, "--interval", "0"]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
