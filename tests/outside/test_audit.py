@@ -185,7 +185,8 @@ def test_an_unknown_format_is_an_error_and_other_files_are_still_read(tmp_path, 
 
 def test_abridged_outputs_still_tell_new_from_repeated(saved, monkeypatch):
     monkeypatch.setattr(thrift, "_READ_IN_FULL", 0)
-    outputs = ["same line\n" * 100 + middle + "same line\n" * 100 for middle in ("score 1\n", "score 2\n", "score 2\n")]
+    lines = "same line\n" * 100
+    outputs = [f"{lines}score {score}\n{lines}1 failed in 0.{took}s\n" for score, took in ((1, 1), (2, 2), (2, 3))]
     turns = turns_of(saved(*(claude_turn(bash("make", output)) for output in outputs)))
     assert [each["verdict"] for each in turns] == ["exploring", "exploring", "repeat"]
 

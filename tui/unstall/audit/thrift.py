@@ -1,4 +1,4 @@
-"""Keeps a large audit fast. Each saving can hide a stall, and none can invent one."""
+"""Keeps a large audit fast. The savings lean towards missing a stall, not inventing one."""
 
 import zlib
 from dataclasses import replace
@@ -19,28 +19,29 @@ _LETTERS = str.maketrans("0123456789", "ghijklmnop")  # the judge skips what loo
 
 
 class Thrift:
-    """The judge sees outputs whole at first, and after that by their ends and a checksum."""
+    """The judge sees outputs whole at first, and after that as a checksum and the last line."""
 
     def __init__(self) -> None:
         self._left = _READ_IN_FULL
 
     def command(self, text: str) -> str:
-        return self._text(text, _BRIEF_COMMAND)
+        return clip(text, TEXT_KEPT if self._has_room(text) else _BRIEF_COMMAND)
 
     def output(self, text: str) -> str:
-        short = self._text(text, _BRIEF_OUTPUT)
-        if self._left > 0 or short is text:
-            return short
-        checksum = zlib.crc32(text.encode(errors="replace"))
-        return f"{short}\n{str(checksum).translate(_LETTERS)}"
+        if self._has_room(text) or len(text) <= _BRIEF_OUTPUT:
+            return clip(text, TEXT_KEPT)
+        # The last line stays out of the checksum, as that is where a program says how long it took.
+        start = max(text.rfind("\n", 0, -1) + 1, len(text) - _BRIEF_OUTPUT)
+        checksum = zlib.crc32(text[:start].encode(errors="replace"))
+        return f"{str(checksum).translate(_LETTERS)}\n{text[start:]}"
 
     def memory(self, memory: Memory) -> Memory:
         crowded = self._left <= 0 and len(memory.seen) > 2 * _BRIEF_MEMORY
         return replace(memory, seen=memory.seen[-_BRIEF_MEMORY:]) if crowded else memory
 
-    def _text(self, text: str, brief: int) -> str:
+    def _has_room(self, text: str) -> bool:
         self._left -= min(len(text), TEXT_KEPT)
-        return clip(text, TEXT_KEPT if self._left > 0 else brief)
+        return self._left > 0
 
 
 def quickly_priced(usage: Usage, model: str) -> Usage:
