@@ -120,7 +120,10 @@ async def _follow(follower: Follower, subject: Subject, layout: Layout, folder: 
             if sweeps:
                 is_blind, swept_at = not _watch(watcher, subject, layout, folder), time.monotonic()
             for command in receive(folder):
-                signals.stop() if command.verb == "stop" else follower.obey(command)
+                if command.verb == "stop":
+                    signals.stop()
+                else:
+                    follower.obey(command)
             if signals.stopping:
                 break
             paths = None if sweeps else set(touched)

@@ -27,6 +27,7 @@ class Transcripts:
         self._patience = patience
         self._since = time.time()
         self._conversations: dict[Path | str, Conversation] = {}
+        self._unread: list[Conversation] = []  # one stays here if reading it fails
         self._stamps: dict[Path, _Stamp] = {}
         self._database = Database(subject.openclaw.database) if subject.openclaw else None
         self._database_stamp = (0.0, 0)
@@ -41,9 +42,13 @@ class Transcripts:
 
     def news(self, touched: Collection[Path] | None) -> Iterator[tuple[Conversation, Item]]:
         """What was recorded since the last call, in the files that were touched, or in any if that is not known."""
-        for conversation in (*self._changed_files(touched), *self._changed_sessions()):
+        self._unread += self._changed_files(touched)
+        self._unread += self._changed_sessions()
+        while self._unread:
+            conversation = self._unread[0]
             # Whether it is in this workspace is known only once its first record is read.
             yield from ((conversation, item) for item in conversation.news() if self._is_here(conversation))
+            del self._unread[0]
         for conversation in self._open():
             if time.time() - conversation.heard_at > self._patience:
                 yield from ((conversation, item) for item in conversation.reader.finish())
@@ -52,10 +57,11 @@ class Transcripts:
         return [each for each in self._conversations.values() if each.reader.in_turn]
 
     def _is_here(self, conversation: Conversation) -> bool:
-        folder = conversation.reader.workspace
-        if self._subject.openclaw or not folder:  # with no folder: its file is gone, and its turn must still end
-            return bool(self._subject.openclaw) or not conversation.reader.in_turn
-        return "\0" not in folder and self._layout.contains(folder)
+        if self._subject.openclaw:  # It keeps each workspace's transcripts apart.
+            return True
+        if folder := conversation.reader.workspace:
+            return "\0" not in folder and self._layout.contains(folder)
+        return not conversation.reader.in_turn  # Its file is gone, and the end of its turn must still be told.
 
     def _changed_files(self, touched: Collection[Path] | None) -> Iterator[Conversation]:
         subject = self._subject
@@ -66,8 +72,8 @@ class Transcripts:
         # A file that is renamed is reported under its new name only.
         paths.update(path for path in self._stamps if self._conversations[path].reader.in_turn)
         for stamp, path in sorted((_stamp(path), path) for path in paths):
-            is_known = path in self._stamps
-            if stamp != self._stamps[path] if is_known else stamp[0] > self._since - self._patience:
+            is_recent = path in self._stamps or stamp[0] > self._since - self._patience
+            if is_recent and stamp != self._stamps.get(path):
                 self._stamps[path] = stamp
                 yield self._conversation(path, LineFile(path))
 

@@ -10,6 +10,8 @@ from unstall.agents.transcripts.base import Record, parse
 from unstall.agents.transcripts.following import LineFile, Log
 from unstall.agents.transcripts.openclaw_sqlite import Database, SessionRows
 
+_CLOCK_SLACK = 2  # seconds
+
 
 def session_key(config: AgentConfig, name: str) -> str:
     return f"agent:{config.id}:{name}"
@@ -30,8 +32,15 @@ def find_log(config: AgentConfig, name: str) -> Log | None:
 
 def is_writing(config: AgentConfig) -> bool:
     """Older versions write nothing of a new conversation before its first response, but they hold a lock."""
-    holders = (_read(lock).get("pid") for lock in config.session_index.parent.glob("*.jsonl.lock"))
-    return any(isinstance(pid, int) and psutil.pid_exists(pid) for pid in holders)
+    return any(map(_is_held, config.session_index.parent.glob("*.jsonl.lock")))
+
+
+def _is_held(lock: Path) -> bool:
+    """A crash leaves the lock behind, and its pid may pass to a younger process."""
+    with suppress(psutil.Error, OSError, ValueError, OverflowError):
+        pid = _read(lock).get("pid")
+        return isinstance(pid, int) and psutil.Process(pid).create_time() < lock.stat().st_mtime + _CLOCK_SLACK
+    return False
 
 
 def _read(path: Path) -> Record:
