@@ -81,9 +81,7 @@ class Exchange:
             case Spent(usage, model):
                 self._spend(prices.priced(usage, model))
             case Started(action):
-                # Stopping here, not when the money is counted, lets a finished turn keep its verdict.
-                if limit := parts.budget.overspent():
-                    raise Interrupted(limit)
+                self._require_budget()
                 parts.tracker.look()
                 self._follow(action)
                 self._running.append(replace(action, started=time.time()))
@@ -92,17 +90,19 @@ class Exchange:
                 self._finished(event)
                 if self._lockstep:
                     self._settle()
+                self._require_budget()
                 self._enforce_limits()
 
     def _spend(self, usage: Usage) -> None:
         parts = self._parts
-        # An agent that does not announce its calls is stopped at its next response instead.
-        limit = parts.budget.overspent()
         self.usage += usage
         parts.budget.usage += usage
         parts.recorder.spent(self._turn, self.usage)
         parts.board.update(today=parts.budget.usage)
-        if limit:
+
+    def _require_budget(self) -> None:
+        """Stopping at a call, and not when the money is counted, lets a finished turn keep its verdict."""
+        if limit := self._parts.budget.overspent():
             raise Interrupted(limit)
 
     def _follow(self, action: Action) -> None:
