@@ -91,14 +91,23 @@ TEST_SETTINGS = _words("conftest.py pytest.ini tox.ini sitecustomize.py")
 RUNNER_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 
 # Times and ids: what differs between two runs that had the same result.
+# Each begins with a test that fails fast, since all output passes through them.
 TIMESTAMP = re.compile(
-    r"(?:\b[A-Z][a-z]{2},? ){0,2}(?: ?\d{1,2} )?(?:\d{4}-\d\d-\d\d[T ])?(?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d+)?"
-    r"(?:Z|[+-]\d\d:?\d\d)?|\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\b1\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b"
+    r"""(?=[A-Z0-9]) (?:
+        (?:\b[A-Z][a-z]{2},?\ +){0,2} (?:\d{1,2}\ )? (?:\d{4}-\d\d-\d\d[T\ ])?
+            (?<!\d)\d\d?:\d\d:\d\d (?:[.,]\d+)? (?:Z|[+-]\d\d:?\d\d)?
+        | \b\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d
+        | \b1\d{9} (?:\d{3}){0,3} (?:\.\d+)?\b  # since the epoch
+    )""",
+    re.X | re.A,
 )
 VOLATILE = re.compile(
-    r"\b\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?|minutes?)\b|\b\d+m[\d.]+s\b|\b\d\d:\d\d\b|\b0x[0-9a-f]{6,}\b"
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b|\b(?<!\.)\d{9,}\b"
-    r"|\b(?:pid|id|seed|port|duration_ms)\W{1,3}[\d.]+|/tmp(?:\.|/tmp\.?)\w+|\bpytest-\d+\b|(?<=localhost:)\d+"
-    r"|(?<=127\.0\.0\.1:)\d+",
-    re.I,
+    r"""\b(?=[0-9a-fA-FpPiIst]) (?:
+        \d+(?:\.\d+)?\ ?(?:[nµum]?s|secs?|seconds?|minutes?)\b | \d+m[\d.]+s\b | \d\d:\d\d\b  # durations
+        | 0x[0-9a-fA-F]{6,}\b | [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b  # addresses and UUIDs
+        | (?=[0-9a-f]{7})(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]+\b | (?<!\.)\d{9,}\b  # hashes and serial numbers
+        | (?:pid|PID|id|ID|seed|port|duration_ms)\W{1,3}[\d.]+
+        | (?<=/)tmp(?:\.|/tmp\.?)\w+ | pytest-\d+\b | (?<=localhost:)\d+ | (?<=127\.0\.0\.1:)\d+
+    )""",
+    re.X | re.A,
 )
