@@ -7,7 +7,6 @@ import asyncio
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,8 +14,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from unstall.app.changes import Changes
 from unstall.app.session import Session
-from unstall.app.view import FileEvent, View
+from unstall.app.view import View
 from unstall.errors import UnstallError
 from unstall.journal.status import Status
 from unstall.journal.store import Journal
@@ -27,10 +27,9 @@ if TYPE_CHECKING:
     from unstall.workspace.layout import Layout
 
 RECENT_TURNS = 60
-RECENT_FILES = 40
 _PULSE = 2.0  # A killed worker sends no event.
 _STARTING_PULSE = 0.1
-_BREATH = 0.03  # between views, so that a storm of events leaves time for keys
+_BREATH = 0.025  # between views, so that a storm of events leaves time for keys
 _AGE = 20  # after which "3 min ago" is drawn again
 
 
@@ -40,8 +39,7 @@ class Feed:
         self._journal = journal
         self._woken = asyncio.Event()
         self._waking = False
-        self._touched: deque[tuple[float, Path]] = deque(maxlen=10 * RECENT_FILES)
-        self._files: dict[str, FileEvent] = {}
+        self._changes = Changes()
         self._recent: tuple[Turn, ...] = ()
         self._revision: tuple[int, int] | None = None
         self._tasks: TaskList | None = None
@@ -57,17 +55,16 @@ class Feed:
     def read(self, *, starting: bool = False) -> View:
         session = self._session
         status = session.status(starting=starting)
-        if status.pid and status.state != "stopped":
+        if (status.pid and status.state != "stopped") or (session.read_only and status.task_file):
             self.task_file = session.root / status.task_file if status.task_file else None
-        self._read_tasks()
+        self._read_tasks(optional=status.watching)
         self._read_turns(status)
-        self._read_files(status.task)
         return View(
             status=status,
             tasks=self._tasks,
             task_problem=self._task_problem,
             recent=self._recent,
-            files=tuple(reversed(self._files.values())),
+            files=self._changes.read(self._layout, status.task) if self._layout else (),
             watch_problem=self._watch_problem(),
             read_only=session.read_only,
             temporary=session.temporary,
@@ -120,7 +117,7 @@ class Feed:
             self._watch_problem = lambda: problem
 
     def _touch(self, path: Path) -> None:
-        self._touched.append((time.time(), path))
+        self._changes.note(path)
         self._nudge()
 
     def _nudge(self, _path: Path | None = None) -> None:
@@ -129,39 +126,26 @@ class Feed:
             with suppress(RuntimeError):  # The monitor has closed.
                 self._loop.call_soon_threadsafe(self.wake)
 
-    def _read_tasks(self) -> None:
-        stamp = _stamp(self.task_file)
-        if stamp == self._task_stamp:
+    def _read_tasks(self, *, optional: bool) -> None:
+        path = self.task_file
+        if self._task_stamp == (stamp := (path, optional, _stamp(path))):
             return
-        self._task_stamp = stamp
-        try:
-            self._tasks, self._task_problem = TaskFile(self.task_file).read() if self.task_file else None, ""
-        except UnstallError as error:
-            self._tasks, self._task_problem = None, str(error)
+        self._task_stamp, self._tasks, self._task_problem = stamp, None, ""
+        if path and (os.path.exists(path) or not optional):
+            try:
+                self._tasks = TaskFile(path).read()
+            except UnstallError as error:
+                self._task_problem = str(error)
 
     def _read_turns(self, status: Status) -> None:
         if self._revision != (revision := (status.pid, status.revision)):
             self._revision = revision
             self._recent = tuple(self._journal.turns(self._journal.last_number() - RECENT_TURNS + 1))
 
-    def _read_files(self, task: str) -> None:
-        if not (self._layout and self._touched):
-            return
-        newest: dict[Path, float] = {}
-        for at, path in reversed([self._touched.popleft() for _ in range(len(self._touched))]):
-            if len(newest) < RECENT_FILES:
-                newest.setdefault(path, at)
-        for path, at in reversed(newest.items()):
-            name = self._layout.name(path)
-            if not self._layout.is_ignored(name) and not os.path.isdir(path):
-                self._files.pop(name, None)
-                self._files[name] = FileEvent(at, name, self._layout.role(path, task), not os.path.lexists(path))
-        self._files = dict(list(self._files.items())[-RECENT_FILES:])
-
 
 def _stamp(path: Path | None) -> object:
     try:
         found = path.stat() if path else None
     except OSError:
-        return path
-    return found and (path, found.st_ino, found.st_size, found.st_ctime_ns)
+        return None
+    return found and (found.st_ino, found.st_size, found.st_ctime_ns)

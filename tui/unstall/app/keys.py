@@ -24,7 +24,7 @@ GROUPS = {
     "Steer": (
         Entry("pause", "p", "pause", "Pause at once, or resume"),
         Entry("resume", "r", "resume", "Resume, or start a stopped worker"),
-        Entry("force", "f", "force", "Force the task: fresh context, a work tool first"),
+        Entry("force", "f", "force", "Force work on the task, in a fresh context"),
         Entry("beat", "b", "beat", "Start the next turn now"),
         Entry("interrupt", "i", "interrupt", "Interrupt the running turn"),
         Entry("skip", "s", "skip", "Skip the task"),

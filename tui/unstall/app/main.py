@@ -1,6 +1,7 @@
 """Opens the monitor: decides whether to attach, start or ask, and says on the way out what became of the worker."""
 
 import shlex
+import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -36,11 +37,13 @@ def open_monitor(
     `start` skips the first-run page, and `banner` stays on screen. `command` is the worker's: "run" or "watch".
     A `temporary` monitor cannot detach, and its worker stops with it.
     """
+    terminal.require_terminal()
     monitor = prepare(
         root, flags, start=start, read_only=read_only, banner=banner, command=command, temporary=temporary
     )
-    terminal.require_terminal()
     session = monitor.session
+    # In a storm of file events, the screen would wait the default 5 ms for the watcher after each system call.
+    sys.setswitchinterval(0.0005)
 
     def on_signal() -> None:
         if temporary:  # Now, in case the screen is too stuck to close.

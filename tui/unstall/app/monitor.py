@@ -1,8 +1,11 @@
 """The application: it holds the newest View, hands it to the screens, and routes each key to its action."""
 
 import asyncio
+import gc
 import traceback
+from collections.abc import Callable
 from contextlib import closing
+from typing import Literal, TypeVar
 
 from rich.text import Text
 from textual.app import App
@@ -23,8 +26,11 @@ from unstall.app.screens.page import Page
 from unstall.app.session import Session
 from unstall.app.themes import starting_theme
 from unstall.app.view import View
-from unstall.journal.store import Journal, Totals
+from unstall.journal.store import Journal
 from unstall.records import Turn
+
+T = TypeVar("T")
+Beginning = Literal["attach", "start", "welcome"]
 
 
 class Monitor(App[None], inherit_bindings=False):
@@ -32,9 +38,9 @@ class Monitor(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False  # Ours reads the registry, and neither blinks nor spins.
     AUTO_FOCUS = None
 
-    def __init__(self, session: Session, *, begin: str = "attach", remark: str = "") -> None:
-        """`begin` is "attach", "start" or "welcome". `remark` is said once, on opening."""
-        super().__init__(ansi_color=terminal.wants_no_colour() or None)
+    def __init__(self, session: Session, *, begin: Beginning = "attach", remark: str = "") -> None:
+        """`remark` is said once, on opening."""
+        super().__init__(terminal.Driver, ansi_color=terminal.wants_no_colour() or None)
         settings = session.settings
         self.session = session
         self.keymap = Keymap(settings.keys)
@@ -43,13 +49,16 @@ class Monitor(App[None], inherit_bindings=False):
         self.view = self.feed.read(starting=begin == "start")
         self.stopping = False
         self.animation_level = "none"
-        self._begin, self._remark = begin, remark
+        self.begin, self._remark = begin, remark
         self._ascii = [terminal.Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
         self._seen = recall(session.folder).seen
         self._window_title = ""
         theme = starting_theme(settings.theme, chosen_theme(settings.theme), terminal.colours(self.console))
         self.register_theme(theme)
-        self.theme = theme.name
+        # Assigning the theme would parse the styles twice before the first frame.
+        self.set_reactive(App.theme, theme.name)
+        self._refresh_truecolor_filter(self.ansi_theme)
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> Dashboard:
         self.dashboard = Dashboard(self)
@@ -59,17 +68,21 @@ class Monitor(App[None], inherit_bindings=False):
         return [*super().get_line_filters(), *self._ascii]
 
     async def on_mount(self) -> None:
-        if self._begin == "welcome":
+        if self.begin == "welcome":
             from unstall.app.screens.welcome import WelcomePage
 
             await self.push_screen(WelcomePage(self))
 
     def on_ready(self) -> None:
         """Whatever the first frame does not need starts after it."""
-        if self._begin == "start":
+        gc.freeze()  # What is loaded by now stays. Left in, it makes each full collection a pause of 50 ms.
+        gc.enable()
+        if self.begin == "start":
             self.start_worker()
         if self._remark:
             self.tell(self._remark, "warning")
+        if not self.is_headless:
+            self.set_interval(5, terminal.hang_up_if_gone)
         self._signal(frozenset())
         self.run_worker(self._follow())
         self.run_worker(self._sum_up_absence())
@@ -98,14 +111,21 @@ class Monitor(App[None], inherit_bindings=False):
             self._window_title = title
             self._driver.write(terminal.title_code(terminal.to_ascii(title) if self._ascii else title))
 
-    async def _sum_up_absence(self) -> None:
-        def add_up(since: float) -> Totals:
-            with closing(Journal(self.session.folder)) as journal:
-                return journal.totals_since(since)
+    async def look_up(self, query: Callable[[Journal], T]) -> T:
+        """Runs a query that reads the whole journal in a thread, so that keys are answered meanwhile."""
 
+        def run() -> T:
+            with closing(Journal(self.session.folder)) as journal:
+                return query(journal)
+
+        return await asyncio.to_thread(run)
+
+    async def _sum_up_absence(self) -> None:
         if self._seen < self.view.last_ended and (first := self.journal.turn(self._seen + 1)):
+            turns = self.view.last_ended - self._seen
             self._note_seen()
-            self.dashboard.away = away_summary(await asyncio.to_thread(add_up, first.started))
+            totals = await self.look_up(lambda journal: journal.totals_since(first.started))
+            self.dashboard.away = away_summary(turns, totals)
             self.dashboard.show()
 
     def _note_seen(self) -> None:

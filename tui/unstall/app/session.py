@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from unstall.app.memory import recall
+from unstall.app.memory import recall, remember
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, send
@@ -47,6 +47,8 @@ class Session:
         elif project and not self.settings.project and Path(project).is_dir():
             flags["project"] = (project,)
         self.process = start_worker(self.root, flags, self.command)
+        if not self.watching:
+            remember(self.folder, welcomed=True)
 
     def stop_worker(self) -> None:
         """Asks the worker that this monitor started to stop."""

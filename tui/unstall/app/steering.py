@@ -1,5 +1,6 @@
 """Turns a key into a command for the worker, asking first where that is hard to undo."""
 
+import signal
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from textual.app import SuspendNotSupported
 from unstall.app.ink import ink
 from unstall.app.screens.dialogs import Ask, Confirm, Pick
 from unstall.app.screens.tasks import TasksPage
+from unstall.app.screens.welcome import WelcomePage
 from unstall.errors import UnstallError
 from unstall.journal.inbox import Command, Verb, send
 from unstall.workspace.tasks import Task
@@ -47,10 +49,13 @@ class Steering:
         self._send(Command("resume" if self._monitor.view.status.state == "paused" else "pause"))
 
     async def resume(self) -> None:
-        if self._monitor.view.alive:
+        monitor = self._monitor
+        if monitor.view.alive:
             self._send(Command("resume"))
-        else:
-            self._monitor.start_worker()
+        elif monitor.session.process or monitor.session.watching:
+            monitor.start_worker()
+        else:  # The last worker was started elsewhere, perhaps with another agent.
+            await monitor.open(WelcomePage(monitor))
 
     async def force(self) -> None:
         self._send(Command("force"))
@@ -133,6 +138,7 @@ class Steering:
 
     async def edit(self) -> None:
         problem = ""
+        before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is meant for the editor.
         try:
             with self._monitor.suspend():
                 try:
@@ -141,6 +147,8 @@ class Steering:
                     problem = f"{error}. Set EDITOR to an editor that works."
         except SuspendNotSupported:
             problem = "An editor cannot be opened on this terminal."
+        finally:
+            signal.signal(signal.SIGINT, before)
         if problem:
             self._monitor.tell(problem, "error")
         self._monitor.feed.wake()

@@ -1,5 +1,6 @@
 """What the monitor asks of the terminal itself: that it exists, what it can show, and what to do when it goes."""
 
+import io
 import os
 import signal
 import sys
@@ -7,18 +8,20 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment
 from textual.color import Color
+from textual.drivers.linux_driver import LinuxDriver
 from textual.filter import LineFilter
 
 from unstall.errors import UnstallError
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _GRACE = 15  # seconds for a tidy exit, after which the alarm ends a monitor that is stuck writing to nobody
-_PLAIN = dict(zip("╭╮╰╯─│━▌█▆▄▃▁░›…↑↓✓✗●○–—‘’“”", "++++-|=>#=~-_.>~^v+x*o--''\"\"", strict=True))
+_PLAIN = dict(zip("╭╮╰╯─│━▌█▇▆▄▂░›…↑↓✓✗●○–—‘’“”", "++++-|=>##=-_.>~^v+x*o--''\"\"", strict=True))
 
 
 def require_terminal() -> None:
@@ -48,12 +51,18 @@ def title_code(title: str) -> str:
     return f"\x1b]2;{title}\x07"
 
 
+def hang_up_if_gone() -> None:
+    """Under `su -c` or `setsid` no signal tells of it, and the monitor would spin for ever."""
+    if not os.isatty(0):
+        signal.raise_signal(signal.SIGHUP)
+
+
 @contextmanager
 def borrowed(leave: Callable[[], None]) -> Iterator[None]:
     """Gives the terminal its title back, and turns a hang-up or a request to end into `leave`."""
 
     def on_signal(*_: object) -> None:
-        if not os.isatty(2):  # It is gone: writing to it would fail, and reading from it would spin.
+        if not os.isatty(2):  # It is gone, and whatever is still printed would fail.
             nothing = os.open(os.devnull, os.O_RDWR)
             for descriptor in (0, 1, 2):
                 os.dup2(nothing, descriptor)
@@ -70,6 +79,22 @@ def borrowed(leave: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, handler)
         if os.isatty(2):
             os.write(2, (title_code("") + _RESTORE_TITLE).encode())
+
+
+class _Unfailing(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
+class Driver(LinuxDriver):
+    """Drops what a dead terminal refuses. Textual's writer would die of it, and leave the screen waiting for ever."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._file = io.TextIOWrapper(io.BufferedWriter(_Unfailing(2, "w", closefd=False)), "utf-8", "replace")
 
 
 class Ascii(LineFilter):

@@ -12,7 +12,7 @@ class FileEvent:
     at: float
     name: str
     role: Role
-    gone: bool
+    remark: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class View:
     @property
     def alive(self) -> bool:
         """Whether there is a worker to steer."""
-        return self.status.pid != 0 and self.status.state != "stopped"
+        return self.status.pid != 0 and self.status.state not in ("stopped", "failed")
 
     @property
     def running(self) -> Turn | None:

@@ -5,19 +5,20 @@ from pathlib import Path
 
 from textual.content import Content
 
-from unstall.app.ink import ACCENT, BAD, BLANK, GOOD, MUTED, WARN, ink, join
+from unstall.app.ink import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, ink, join
 from unstall.records import Action, Turn, Usage, Verdict
 
 # The height of a mark says what its colour says, for a screen with no colour.
 MARKS: dict[Verdict, tuple[str, str]] = {
-    "done": ("█", GOOD),
+    "done": ("▇", GOOD),
     "progress": ("▆", GOOD),
     "exploring": ("▄", ACCENT),
-    "waiting": ("▃", WARN),
-    "blocked": ("▃", WARN),
-    "error": ("!", WARN),
+    "waiting": ("▄", WARN),
+    "blocked": ("▄", WARN),
+    "error": ("▄", WARN),
 }
-STALL_MARK = ("▁", BAD)
+STALL_MARK = ("▂", BAD)
+_DIFF_STYLES = (("+++ ", BOLD), ("--- ", BOLD), ("@@", ACCENT), ("+", GOOD), ("-", BAD))
 
 
 def mark(verdict: Verdict) -> Content:
@@ -42,6 +43,10 @@ def action(call: Action, *, running: bool = False) -> Content:
     return sign + ink(f" {call.tool[:24]:<10} ", MUTED)
 
 
+def diff_style(line: str) -> str:
+    return next((style for start, style in _DIFF_STYLES if line.startswith(start)), "")
+
+
 def money(cost: float | None) -> str:
     if cost is None:
         return "unknown"
@@ -56,7 +61,7 @@ def duration(seconds: float) -> str:
     minutes, rest = divmod(max(round(seconds), 0), 60)
     if minutes < 60:
         return f"{minutes} min" if minutes else f"{rest} s"
-    return f"{minutes // 60} h {minutes % 60} min" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"
+    return f"{round(minutes / 60, 1):g} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"
 
 
 def time_of_day(moment: float, now: float) -> str:

@@ -1,5 +1,6 @@
 """`unstall [DIR]`: the monitor."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from unstall.cli.options import given, resolve_root, worker_flags, workspace
 @click.option("--read-only", is_flag=True, help="Look on, without the means to steer. Starts no worker.")
 def monitor(root: Path, start: bool, read_only: bool, **flags: Any) -> None:
     """Open the monitor, and start a worker if none runs."""
+    gc.disable()  # until the first frame, which then comes a tenth sooner
     from unstall.app.main import open_monitor
 
     flags = given(flags)

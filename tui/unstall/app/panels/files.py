@@ -15,9 +15,9 @@ def files(view: View, width: int, height: int) -> Iterator[Content]:
     elif not view.files:
         yield from wrap(ink("Changes show here as they happen.", MUTED), width)
     for event in view.files:
-        at = time.strftime("%H:%M:%S" if width >= 34 else "", time.localtime(event.at))
+        at = time.strftime("%H:%M:%S" if width >= 44 else "%H:%M" if width >= 34 else "", time.localtime(event.at))
         start = join([ink(at, MUTED), ink(f"{event.role:<8}", GOOD if event.role == "work" else WARN)], " ")
-        name = ink(event.name) + ink(" removed" if event.gone else "", MUTED)
+        name = join([ink(event.name), ink(event.remark, MUTED)], " ")
         over = name.cell_length - (width - start.cell_length)
         # The end of a path says most.
         yield start + (name if over <= 0 else Content("…") + name[over + 1 :])

@@ -46,7 +46,8 @@ def header(view: View, width: int) -> list[Content]:
         width,
     )
     folder = Path(view.status.workspace)
-    places = (ink(f"  {place}", MUTED) for place in (words.short_path(folder), folder.name))
+    names = (folder.name,) if view.temporary else (words.short_path(folder), folder.name)
+    places = (ink(f"  {place}", MUTED) for place in names)
     return [line + next((place for place in places if line.cell_length + place.cell_length <= width), BLANK)]
 
 

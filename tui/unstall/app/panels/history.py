@@ -88,21 +88,23 @@ class History(Rows):
         room = width - start.cell_length - 1
         tag = _tag(turn)
         if room - tag.cell_length < 10:  # A few letters of the subject would say nothing.
-            return spread(start, tag if tag.cell_length <= room else BLANK, width)
+            return spread(start, tag if tag.cell_length <= room else _tag(turn, short=True), width)
         return spread(start + " " + _subject(turn), tag, width)
 
 
 def _subject(turn: Turn) -> Content:
-    if turn.changed and turn.verdict != "done":
+    if turn.verdict in ("done", None) or turn.parked:
+        return ink("✓ " if turn.verified and turn.rung != "heartbeat" else "", GOOD) + ink(turn.task)
+    if turn.changed:
         return join([ink(", ".join(turn.changed[:10])), words.lines_changed(turn)], " ")
-    return ink(turn.task, "" if turn.verdict in ("done", None) else MUTED)
+    return ink(turn.reason, MUTED)
 
 
-def _tag(turn: Turn) -> Content:
+def _tag(turn: Turn, *, short: bool = False) -> Content:
     if turn.wrong:
         return ink("wrong", MUTED)
     if turn.parked:
-        return ink("parked", f"{WARN} bold")
+        return ink("park" if short else "parked", f"{WARN} bold")
     if turn.rung != "heartbeat":
-        return ink(f"↑ {turn.rung}", WARN)
-    return ink("verified", GOOD) if turn.verified else BLANK
+        return ink("↑" if short else f"↑ {turn.rung}", WARN)
+    return ink("✓" if short else "verified", GOOD) if turn.verified else BLANK

@@ -14,23 +14,23 @@ _COLOURS = (GOOD, WARN, WARN, BAD, BAD)
 def meter(view: View, width: int, height: int) -> list[Content]:
     level = min(view.status.meter, _TOP)
     ladder = _ladder(view, _COLOURS[level])
-    reason = ink(view.status.reason) or ink("No stall so far.", MUTED)
+    reason = ink(view.status.reason) or ink("No stall on this task." if view.task else "No task is under way.", MUTED)
     if height >= 4:
-        lines = wrap(reason, width, height - 3)
-        padding = [BLANK] * (height - 3 - len(lines))
-        return [_bar(level, width), ladder, *lines, *padding, _strip(view, width)]
-    top = spread(ladder, _bar(level, min(width - ladder.cell_length - 1, 24)), width)
-    lines = wrap(reason, width, height - 1)
-    return [top, *lines, _strip(view, width)]
+        lines = [_bar(level, width), ladder]
+    else:
+        lines = [spread(ladder, _bar(level, min(width - ladder.cell_length - 1, 24)), width)]
+    lines += wrap(reason, width, height - len(lines))
+    if len(lines) < height:
+        return [*lines, *[BLANK] * (height - len(lines) - 1), _strip(view, "recent turns  ", width)]
+    last = lines.pop().rstrip()
+    return [*lines, spread(last, _strip(view, "", min(width - last.cell_length - 2, 24)), width)]
 
 
 def _bar(level: int, width: int) -> Content:
     figure = ink(f"{level}/{_TOP}", f"{_COLOURS[level]} {BOLD}")
-    step = (width - figure.cell_length) // _TOP - 1
-    if step < 1:
-        return figure
+    step = max((width - figure.cell_length) // _TOP - 1, 1)
     steps = [ink("█" * step, _COLOURS[level]) if index < level else ink("░" * step, "$border") for index in range(_TOP)]
-    return spread(join(steps, " "), figure, width)
+    return spread(join(steps, " " if step > 1 else ""), figure, width)
 
 
 def _ladder(view: View, colour: str) -> Content:
@@ -39,8 +39,8 @@ def _ladder(view: View, colour: str) -> Content:
     return ink(" › ", MUTED).join(rungs)
 
 
-def _strip(view: View, width: int) -> Content:
-    verdicts = [turn.verdict for turn in view.recent if turn.verdict][-max(width - 14, 1) :]
-    if not verdicts:
+def _strip(view: View, label: str, width: int) -> Content:
+    verdicts = [turn.verdict for turn in view.recent if turn.verdict]
+    if not verdicts or (room := width - len(label)) < 1:
         return BLANK
-    return ink("recent turns  ", MUTED) + Content().join(map(words.mark, verdicts))
+    return ink(label, MUTED) + join(map(words.mark, verdicts[-room:]), "")

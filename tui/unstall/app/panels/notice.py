@@ -15,24 +15,19 @@ from unstall.journal.store import Totals
 from unstall.text import count
 
 _NEXT_STEPS: dict[State, tuple[str, ...]] = {
-    "waiting": (),
-    "paused": ("resume",),
+    "paused": ("pause",),
     "needs_human": ("answer", "edit"),
     "finished": ("edit",),
-    "limit": (),
     "failed": ("resume",),
     "stopped": ("resume",),
 }
+_LABELS = {"pause": "resume", "resume": "start the worker"}
 
 
 def notice(view: View, keymap: Keymap, banner: str, away: str, width: int, height: int) -> Iterator[Content]:
     most = max(height // 5, 2)
     for colour, text, actions in _notices(view, banner, away):
-        hints = join(
-            keymap.hint(name, "start the worker" if name == "resume" and not view.alive else "")
-            for name in actions
-            if not refusal(name, view)
-        )
+        hints = join(keymap.hint(name, _LABELS.get(name, "")) for name in actions if not refusal(name, view))
         *lines, last = wrap(text, width - 2, most)
         together = join([last, hints], "   ")
         lines += [together] if together.cell_length <= width - 2 else [last, hints]
@@ -50,18 +45,20 @@ def _notices(view: View, banner: str, away: str) -> Iterator[tuple[str, Content,
         yield WARN, ink(status.note) if status.note else files, ("answer", "keep", "rollback")
     elif view.task_problem:
         yield BAD, ink(view.task_problem), ("edit",)
-    elif status.state in _NEXT_STEPS:
+    elif status.state == "needs_human" and view.waiting:  # The note would only repeat NEXT_HUMAN.
+        yield WARN, ink("Nothing else can run until you answer."), ("answer", "edit")
+    elif status.note or status.state in _NEXT_STEPS:
         name, colour = state(view)
-        yield colour, ink(status.note or f"{name.capitalize()}."), _NEXT_STEPS[status.state]
+        yield colour, ink(status.note or f"{name.capitalize()}."), _NEXT_STEPS.get(status.state, ())
     if status.can_undo:
         yield WARN, ink("Lines of the task file were put back, as the agent seemed to have changed them."), ("undo",)
     if away:
         yield ACCENT, ink("While you were away: ", BOLD) + ink(away), ()
 
 
-def away_summary(totals: Totals) -> str:
+def away_summary(turns: int, totals: Totals) -> str:
     parts = [
-        count(totals.turns, "turn"),
+        count(turns, "turn"),
         f"{count(totals.done, 'task')} done" + (f" ({totals.verified} verified)" if totals.done else ""),
         f"{totals.parked} parked" if totals.parked else "",
         count(totals.stalled, "stall"),

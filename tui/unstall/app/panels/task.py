@@ -75,13 +75,13 @@ def task_line(task: Task, view: View) -> Content:
     if task.text == view.task:
         return ink("● ", ACCENT) + ink(task.text, BOLD)
     sign, colour = _SIGNS.get(task.state, ("–", MUTED))
-    return ink(f"{sign} ", colour) + ink(task.text, MUTED if task.state in ("done", "dropped") else "")
+    return ink(f"{sign} ", colour) + ink(task.text, "" if task.is_open else MUTED)
 
 
 def backlog(view: View, width: int, height: int) -> Iterator[Content]:
     """The open tasks, after as many finished ones as leave room for them."""
     tasks = view.tasks.tasks if view.tasks else ()
-    shown = list(islice((task for task in tasks if task.state not in ("done", "dropped")), height))
+    shown = list(islice((task for task in tasks if task.is_open), height))
     if room := height - len(shown):
         shown[:0] = [task for task in tasks if task.state == "done"][-room:]
     if not shown:

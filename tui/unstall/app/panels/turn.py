@@ -1,5 +1,7 @@
 """The turn panel: the running turn as it happens, or else the selected one in brief."""
 
+from itertools import islice
+
 from textual.content import Content
 
 from unstall.app import words
@@ -27,7 +29,7 @@ def _doing(view: View, *, busy: bool) -> list[Content]:
 
 
 def past_turn(turn: Turn, detail: Detail | None, width: int, height: int) -> list[Content]:
-    lines = wrap(join([words.verdict(turn), ink(turn.reason)]), width, max(height // 2, 3))
+    lines = wrap(join([words.verdict(turn), ink(turn.reason)]), width, min(max(height // 2, 3), height))
     lines += [line for warning in turn.warnings for line in wrap(ink(warning, WARN), width, 2)]
     if detail is None:
         return lines
@@ -39,7 +41,10 @@ def past_turn(turn: Turn, detail: Detail | None, width: int, height: int) -> lis
         calls = [ink(f"… {count(len(detail.actions) - most + 1, 'earlier call')}", MUTED), *calls[1 - most :]]
     lines += [*gap, *calls[-most:]] if calls else []
     reply = ink(" ".join(detail.reply.split()), MUTED)
-    return [*lines, *gap, *wrap(reply, width, height - len(lines) - len(gap))]
+    lines += [*gap, *wrap(reply, width, height - len(lines) - len(gap))] if reply else []
+    if detail.diff and height - len(lines) > 5:
+        lines += [BLANK, *islice(block(detail.diff, width, words.diff_style), height)]
+    return lines
 
 
 def _call(action: Action, *, running: bool = False) -> Content:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
+from textual.events import Resize
+from textual.geometry import Size
 
 from unstall.app.ink import MUTED, ink, wrap
 from unstall.app.panels import header, task, turn
@@ -28,9 +30,6 @@ _ON_THE_BAR = ("answer", "pause", "force", "say", "open", "detach", "skip", "edi
 
 
 class Dashboard(Page):
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
-
     def __init__(self, monitor: "Monitor") -> None:
         super().__init__(monitor)
         self.away = ""
@@ -41,6 +40,15 @@ class Dashboard(Page):
         self._turn = Lines(self._draw_turn, id="turn", title="Turn")
         self._opened: tuple[Turn, Detail | None] | None = None
         self._label()
+        self._fit(monitor.size)
+
+    def on_resize(self, event: Resize) -> None:
+        self._fit(event.size)
+
+    def _fit(self, size: Size) -> None:
+        """Textual's own breakpoints apply only after a first layout, which is then done again."""
+        width, height = size
+        self.update_classes({"-wide": width >= 110, "-tiny": height < 24, "-tall": height >= 34})
 
     def _panel(self, draw: Callable[[View, int, int], Iterable[Content]], id: str, title: str) -> Lines:
         return Lines(lambda width, height: draw(self.monitor.view, width, height), id=id, title=title)
@@ -72,6 +80,8 @@ class Dashboard(Page):
         self._ticker = self.set_interval(1, self._clock.redraw, pause=True)
 
     def show(self) -> None:
+        if not self.is_mounted:  # It catches up when it first appears.
+            return
         view = self.monitor.view
         self.history.show(view)
         self._label()

@@ -75,17 +75,13 @@ class Confirm(Dialog):
 
 class Field(Input):
     def __init__(self, value: str = "") -> None:
-        super().__init__(_typed(value), compact=True, max_length=20_000)
+        super().__init__(ink(value).plain, compact=True, max_length=20_000)
         self.cursor_blink = False  # It would send 9 KB a second.
 
     def _on_paste(self, event: Paste) -> None:
         """Keeps every line of a paste, where Input keeps the first."""
         event.prevent_default().stop()
-        self.replace(_typed(event.text), *self.selection)
-
-
-def _typed(text: str) -> str:
-    return printable(" ".join(text.expandtabs(1).splitlines()))
+        self.replace(printable(" ".join(event.text.expandtabs(1).splitlines())), *self.selection)
 
 
 class Ask(Dialog):

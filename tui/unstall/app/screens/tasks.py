@@ -12,7 +12,7 @@ from unstall.app.panels.task import backlog_count, task_line
 from unstall.app.refusals import refusal
 from unstall.app.screens.page import Page
 from unstall.app.widgets import Lines, Rows
-from unstall.journal.store import Totals
+from unstall.journal.store import Journal, Totals
 from unstall.text import count
 from unstall.workspace.tasks import Task
 
@@ -40,13 +40,18 @@ class TasksPage(Page):
         yield self.key_bar()
 
     def show(self) -> None:
+        if self._counted != self.monitor.view.last_ended:
+            self._counted = self.monitor.view.last_ended
+            self.run_worker(self._count())
         self._load()
         super().show()
 
+    async def _count(self) -> None:
+        self._totals = await self.monitor.look_up(Journal.totals_by_task)
+        self.show()
+
     def _load(self) -> None:
         view = self.monitor.view
-        if self._counted != view.last_ended:
-            self._counted, self._totals = view.last_ended, self.monitor.journal.totals_by_task()
         listed = view.tasks.tasks if view.tasks else ()
         texts = {task.text for task in listed}
         self._tasks = [(task.text, task) for task in listed]

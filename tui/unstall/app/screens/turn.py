@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, block, heading, ink, is_heading, join, labelled
+from unstall.app.ink import BAD, BLANK, BOLD, GOOD, MUTED, WARN, block, heading, ink, is_heading, join, labelled
 from unstall.app.keys import hint
 from unstall.app.refusals import refusal
 from unstall.app.screens.page import TextPage
@@ -16,8 +16,6 @@ from unstall.text import count
 
 if TYPE_CHECKING:
     from unstall.app.monitor import Monitor
-
-_DIFF_STYLES = (("+++ ", BOLD), ("--- ", BOLD), ("@@", ACCENT), ("+", GOOD), ("-", BAD))
 
 
 class TurnPage(TextPage):
@@ -87,7 +85,7 @@ def describe(turn: Turn, detail: Detail | None, width: int, *, running: bool) ->
     sections = {
         "Actions": (detail.actions, (line for call in detail.actions for line in _action(call, width, running))),
         "Reply": (detail.reply, block(detail.reply, width)),
-        "Diff": (detail.diff, block(detail.diff, width, _diff_style)),
+        "Diff": (detail.diff, block(detail.diff, width, words.diff_style)),
         "Checks": (detail.checks, (line for check in detail.checks for line in _check(check, width))),
         "Prompt": (detail.prompt, block(detail.prompt, width)),
     }
@@ -108,7 +106,7 @@ def _facts(turn: Turn, running: bool) -> Iterator[tuple[str, Content]]:
     yield "why", ink(turn.reason)
     yield from (("warning", ink(warning, WARN)) for warning in turn.warnings)
     yield "task", ink(turn.task)
-    yield "rung", ink(turn.rung) + ink(f", and the meter then stood at {turn.meter}" if turn.verdict else "", MUTED)
+    yield "rung", ink(turn.rung) + ink(f", leaving the meter at {turn.meter}" if turn.verdict else "", MUTED)
     started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn.started))
     yield "started", ink(started) + ink(f", took {words.duration(turn.ended - turn.started)}" * bool(turn.ended), MUTED)
     more = f" and {count(len(turn.changed) - 50, 'other')}" if len(turn.changed) > 50 else ""
@@ -136,7 +134,3 @@ def _outcome(output: str, denied: str, width: int) -> Iterator[Content]:
         yield from block(f"Denied: {denied}", width, WARN, indent=2)
     if output.strip():
         yield from block(output, width, MUTED, indent=2)
-
-
-def _diff_style(line: str) -> str:
-    return next((style for start, style in _DIFF_STYLES if line.startswith(start)), "")

@@ -1,4 +1,4 @@
-"""The first opening in a workspace: what will run, where and for how much, before anything does."""
+"""The first-run page: what will run, where and for how much, before anything does."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -40,8 +40,10 @@ class WelcomePage(TextPage):
     async def press(self, event: Key) -> bool:
         name, offer = self.monitor.keymap.action(event), self._offer
         if event.key == "enter" or (event.key == "y" and offer):
-            remember(self.monitor.session.folder, welcomed=True, project=str(offer) if event.key == "y" else "")
+            remember(self.monitor.session.folder, project=str(offer) if event.key == "y" else "")
             self.monitor.start_worker()
+            await self.monitor.pop_screen()
+        elif name == "back" and self.monitor.begin != "welcome":
             await self.monitor.pop_screen()
         elif name in ("quit", "back"):
             self.monitor.exit()
@@ -59,10 +61,10 @@ class WelcomePage(TextPage):
         return [*start, keymap.hint("edit")], [keymap.hint("quit")]
 
     def _text(self, width: int) -> Iterator[Content]:
-        yield from block("Nothing has run yet. This is what will happen when you start.", width, BOLD)
+        yield from block("Nothing runs until you start it.", width, BOLD)
         yield BLANK
         if offer := self._offer:
-            question = f"ACTIVE_PROJECT names {words.short_path(offer)}. Let the agent work there too, as --project?"
+            question = f"ACTIVE_PROJECT names {words.short_path(offer)}. May the agent work there too?"
             yield from (*block(question, width, WARN), BLANK)
         for label, values in self._facts():
             for number, value in enumerate(values):
@@ -71,14 +73,14 @@ class WelcomePage(TextPage):
     def _facts(self) -> Iterator[tuple[str, list[Content]]]:
         view, session = self.monitor.view, self.monitor.session
         settings = session.settings
-        tasks = [task for task in view.tasks.tasks if task.state not in ("done", "dropped")] if view.tasks else []
+        tasks = [task for task in view.tasks.tasks if task.is_open] if view.tasks else []
         more = ink(f"  and {count(len(tasks) - 1, 'other')}" if len(tasks) > 1 else "", MUTED)
         none = ink(view.task_problem or "None is ready. The worker will wait for one.", WARN)
         yield "task", [ink(view.task, BOLD) + more if view.task else none]
         yield "agent", [ink(_agent(settings)) + ink(f", a beat every {words.duration(settings.interval)}", MUTED)]
         yield "folders", [ink(words.short_path(Path(folder))) for folder in (str(session.root), *settings.project)]
         yield "sandbox", [_sandbox(settings)]
-        dollars = "" if settings.subscription else f"{words.money(settings.day_usd)} if billed by the token, "
+        dollars = "" if settings.subscription else f"{words.money(settings.day_usd)}, "
         yield "budget", [ink(f"{dollars}{settings.day_turns:,} turns and {settings.day_tokens:,} tokens a day")]
         current = view.tasks.next_auto if view.tasks else None
         commands = dict.fromkeys([settings.check, current.check if current else "", *(task.check for task in tasks)])

@@ -1,0 +1,26 @@
+import pytest
+
+from support.stage import Stage
+from unstall.app import ink
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch):
+    """The same colours and secrets on every machine."""
+    monkeypatch.setenv("COLORTERM", "truecolor")
+    monkeypatch.delenv("VISUAL", raising=False)
+    ink._masker.cache_clear()
+
+
+@pytest.fixture
+def root(home):
+    folder = home / "code" / "textutil"
+    folder.mkdir(parents=True)
+    return folder.resolve()
+
+
+@pytest.fixture
+def stage(root):
+    stage = Stage(root)
+    yield stage
+    stage.close()
