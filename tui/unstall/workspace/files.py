@@ -8,6 +8,10 @@ from pathlib import Path
 
 from unstall.errors import UnstallError
 
+_ORDERED = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# One for each script: a short file gives too little to tell one Latin code page from another.
+_LEGACY = ["cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"]
+
 
 def encoding_of(data: bytes) -> tuple[str, bytes]:
     """The codec and the byte order mark that `data` was saved with."""
@@ -19,12 +23,9 @@ def encoding_of(data: bytes) -> tuple[str, bytes]:
         marked, mark = utils.identify_sig_or_bom(data)
         if marked:
             return next((codec for codec in _ORDERED if "\ufeff".encode(codec) == mark), marked), mark
-        guess = from_bytes(data).best()
+        guess = from_bytes(data, cp_isolation=_LEGACY).best()
         return guess.encoding if guess else "utf-8", b""
     return "utf-8", codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-
-
-_ORDERED = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 def decode(data: bytes) -> str:

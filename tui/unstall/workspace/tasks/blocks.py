@@ -14,9 +14,10 @@ _MARKDOWN.core.ruler.enableOnly(["normalize", "block"])
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 _SPACES = re.compile("[\xa0\u202f\u3000\ufeff]")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w -]+:)(?:.*\n)*?(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n)*[\w -]+:)(?:.*\n)*?(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 _MARGIN = re.compile(r"([\s>]*)((?:[-*+•]|\d{1,9}[.)])(?:\s+|$|(?=\[.?\] )))?")
 _BULLET_BEFORE_FENCE = re.compile(r"^[ \t]*[-*+] (?=```|~~~)", re.MULTILINE)
+_RULE_UNDER_PIPE = re.compile(r"^(?=.*\|)(.*\n)-{3,}[ \t]*$", re.MULTILINE)  # would make a table of one column
 _HEADING = re.compile(r"[\s>]*(?:#+\s*)?")
 _CELL = re.compile(r"(?:\\\||[^|])*")
 _OPENER = re.compile(r"`[^`]*`|(?<![^\s>])<!--")
@@ -72,12 +73,14 @@ class Document:
 
     def _nodes(self) -> Iterator[Node]:
         table = self.root
-        for token in _MARKDOWN.parse(_BULLET_BEFORE_FENCE.sub("", "\n".join(self.lines))):
+        for token in _MARKDOWN.parse(
+            _RULE_UNDER_PIPE.sub(r"\1***", _BULLET_BEFORE_FENCE.sub("", "\n".join(self.lines)))
+        ):
             if token.map is None:
                 continue
             first, end = token.map
             if token.type == "paragraph_open":
-                yield from self._paragraph(first, end)
+                yield from self.paragraph(first, end)
             elif token.type == "heading_open":
                 yield from self._heading(first, end, int(token.tag[1]), underlined=token.markup[0] != "#")
             elif token.type == "hr":
@@ -88,7 +91,7 @@ class Document:
                 yield (table := Node("table", first, end, depth=_indent(self.lines[first])))
             elif token.type == "tr_open" and _margin(self.lines[first])[2] and table.children:
                 table.end = min(table.end, first)  # a list that starts right under a table
-                yield from self._paragraph(first, end)
+                yield from self.paragraph(first, end)
             elif token.type == "tr_open":
                 row = Node("row", first, end, self.lines[first].rstrip())
                 if self._survives_comments(row):
@@ -97,13 +100,13 @@ class Document:
     def _heading(self, first: int, end: int, level: int, *, underlined: bool) -> Iterator[Node]:
         line = self.lines[first]
         if underlined and (end - first > 2 or _margin(line)[2] or re.search(r"[:=] *\S|^\s*\[", line)):
-            yield from self._paragraph(first, end - 1)  # lines above a rule, not an underlined title
+            yield from self.paragraph(first, end - 1)  # lines above a rule, not an underlined title
             yield Node("rule", end - 1, end, "---")
         else:
             start = len(_prefix(_HEADING, line)[0])
             yield Node("heading", first, end, re.sub(r" #+$", "", line[start:].rstrip()).rstrip(), start, level)
 
-    def _paragraph(self, first: int, end: int) -> Iterator[Node]:
+    def paragraph(self, first: int, end: int) -> Iterator[Node]:
         for number in range(first, end):
             line = self.lines[number]
             margin = _margin(line)

@@ -89,6 +89,8 @@ def _join_slots(board: Board) -> None:
                 board.names.add(slot.text, card)
                 board.cards.append(card)
             (card.pointers if name == "auto" else card.holds).append(slot)
+    for card in board.cards:
+        if card.slots:
             card.settle()
 
 
@@ -105,7 +107,7 @@ def _link(board: Board) -> None:
             for text, other in ({found.value: whole} if whole else parts).items():
                 if other and found.name == "before":
                     other.after.append(card)
-                    card.urgent = other.state not in CLOSED
+                    card.urgent = other.state in ("ready", "active")
                     other.urgent = True
                 elif other:
                     card.after += [other] * (other is not card)

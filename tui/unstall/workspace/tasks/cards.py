@@ -10,10 +10,9 @@ from unstall.workspace.tasks.marks import Field, Mark
 from unstall.workspace.tasks.model import CLOSED, State, Task, gist
 from unstall.workspace.tasks.outline import Entry
 
-_CODE = re.compile(r"(`+) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
+_CODE = re.compile(r"(`{1,3}) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
 _UNSTATED = 2  # a task without a priority ranks as a medium one
 _NO_TASK = Task("")
-_MAY_BE_NONE = ("check", "after", "needs", "before", "answer", "reason")
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +31,7 @@ class Card:
     urgent: bool = False  # it was interrupted by a task that had to come first, or it is that task
     follows_parent: bool = False  # it is blocked only because the task above it is
     task: Task = _NO_TASK
+    _fields: list[Field] = field(default_factory=list)
 
     @property
     def slots(self) -> list[Entry]:
@@ -47,8 +47,9 @@ class Card:
 
     @property
     def is_group(self) -> bool:
-        """A heading with tasks under it is no task itself."""
-        return self.entry is not None and self.entry.form == "heading" and bool(self.entry.children)
+        """A heading or a plain bullet with tasks under it is no task itself, unless it has a check to pass."""
+        entry = self.entry
+        return bool(entry and entry.children and entry.form != "box" and not entry.values("check"))
 
     @property
     def is_finished(self) -> bool:
@@ -88,12 +89,12 @@ class Card:
 
     def fields(self, *names: str) -> list[Field]:
         """Its fields of these names that have a value."""
-        found = [one for place in self.places for one in place.fields if one.name in names]
-        return [one for one in found if one.value and not (one.name in _MAY_BE_NONE and _is_none(one))]
+        return [found for found in self._fields if found.name in names]
 
     def settle(self) -> None:
         """Take the state and the priority from its own marks, its section and NEXT_HUMAN."""
-        self.marks = [mark for place in self.places for mark in _marks(place) if place not in self.holds]
+        self._fields = [found for place in self.places for found in place.fields if found.value and not _is_none(found)]
+        self.marks = [mark for place in (self.entry, *self.pointers) if place for mark in _marks(place)]
         self.state, self.note = "ready", ""
         for mark in self.marks:
             if words.STATES.index(mark.state) > words.STATES.index(self.state):
@@ -161,16 +162,18 @@ class Card:
         found += [slot.text for slot in self.pointers if len(gist(slot.text)) > len(gist(self.text))]
         found += [quote(place.notes, lines) for place in self.places if place.notes]
         found += [f"Depends on: {needed.value}" for needed in self.fields("needs")]
+        found += [f"A person's earlier answer: {answer.value}" for answer in self.fields("earlier")]
         found += [f"A person's answer: {answer.value}" for answer in self.fields("answer")]
         found += [f"- {child.text}" for child in self.children if self.pointers and not child.is_finished]
         return "\n".join(found)
 
 
 def _is_none(found: Field) -> bool:
-    if found.name not in ("check", "answer"):
+    if found.name in ("check", "answer"):  # "None of them, use dashes" is an answer
+        return len(found.value.split()) == 1 and words.is_nothing(found.value)
+    if found.name == "reason":  # "Blocked: no"
         return words.is_nothing(found.value) or words.status_state(found.value) == "ready"
-    # "None of them, use dashes" is an answer, and so is a quoted “none”.
-    return len(found.value.split()) == 1 and found.value[0] != "“" and words.is_nothing(found.value)
+    return found.name in ("after", "needs", "before") and words.is_nothing(found.value)
 
 
 def _marks(place: Entry) -> list[Mark]:

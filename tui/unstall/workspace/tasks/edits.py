@@ -139,7 +139,7 @@ def _finish(writer: Writer, card: Card) -> None:
 
 def _unmark(writer: Writer, card: Card) -> None:
     entry = card.entry
-    needs_tag = entry is not None and entry.form != "box" and entry.scope.section not in (*words.STATES, "title")
+    needs_tag = entry is not None and entry.form != "box" and entry.scope.section not in words.STATES
     for mark in card.marks:
         if mark.state in ("ready", "active"):
             continue

@@ -40,6 +40,8 @@ def put_back(before: str, after: str, now: str, task_text: str) -> Mended:
             trial = read_board(source)
             copies = any(card.text in rewordings or _is_twin(card, old) for card in _new_cards(old, trial))
             spare_keys = len(trial.outline.all_keys) > max(len(old.outline.all_keys), len(new.outline.all_keys))
+            if any(len(twin.fields("check")) > len(card.fields("check")) for card, twin in _pair(old, trial).items()):
+                return False
             return not copies and not spare_keys and not _faults(old, trial, current, {}, claimed=False)
 
         mended = _carry_over(keep_harmless(before, after, is_harmless), old, new, rewordings)
@@ -118,7 +120,7 @@ def _has_moved(card: Card, twin: Card | None, new: Board) -> bool:
 def _fault(card: Card, twin: Card | None) -> str:
     if card.state in CLOSED:
         return "reopened" if twin and twin.state not in CLOSED else ""
-    if not twin or (card.entry and not twin.entry):
+    if not twin or twin.is_group or (card.entry and not twin.entry):
         return "removed"
     if twin.state in CLOSED:
         return "ticked" if twin.state == "done" else "dropped"

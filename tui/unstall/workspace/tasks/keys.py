@@ -8,7 +8,7 @@ from itertools import takewhile
 from unstall.workspace.tasks import marks, words
 from unstall.workspace.tasks.blocks import Document, Node
 from unstall.workspace.tasks.marks import Field
-from unstall.workspace.tasks.outline import PARKED, Entry, Key, Scope
+from unstall.workspace.tasks.outline import ANSWER, PARKED, Entry, Key, Scope
 
 _OWN_FIELDS = ("check", "after", "needs", "before", "answer", "status", "priority")
 
@@ -78,6 +78,9 @@ def read_key(found: Field, scope: Scope, document: Document) -> tuple[Key, list[
     """The key with its slots, and the nodes under it that are no part of it."""
     node = found.node
     key = Key(found.name, node, aside=scope.section in ("example", "prose", "discoveries") or scope.state == "done")
+    if not found.value and node.children and (inner := marks.field(node.children[0])) and inner.name == key.name:
+        key.name = ""  # a heading that only announces the key
+        return key, node.children
     end = next((at for at, child in enumerate(node.children) if _ends_key(child)), len(node.children))
     under, rest = node.children[:end], []
     if found.value:
@@ -89,9 +92,13 @@ def read_key(found: Field, scope: Scope, document: Document) -> tuple[Key, list[
         key.blank = found.span
     pending = deque(under)
     while pending:
-        rest += _take(key, pending, inline=bool(found.value), yaml=node.line < document.body)
-    if not key.slots and any((inner := marks.field(child)) and inner.name == key.name for child in rest):
-        key.name = ""  # a heading that only announces the key
+        if pending[0].kind == "fence" and key.name == "auto" and not key.slots and not key.blank:
+            fence = pending.popleft()  # right under the key, it holds the value and not an example
+            pending.extendleft(
+                reversed([line for line in document.paragraph(fence.line + 1, fence.end - 1) if line.text])
+            )
+        else:
+            rest += _take(key, pending, inline=bool(found.value), yaml=node.line < document.body)
     return key, [*rest, *node.children[end:]]
 
 
@@ -124,7 +131,7 @@ def _take(key: Key, pending: deque[Node], *, inline: bool, yaml: bool) -> list[N
 
 
 def _starts_slot(key: Key, node: Node) -> bool:
-    if not key.slots:
+    if not key.slots and node.kind != "fence":
         return key.blank is None or (node.kind == "item" and key.name == "human")
     return node.kind == "item" and (key.name == "human" or key.slots[0].node.kind == "item")
 
@@ -137,7 +144,11 @@ def _add_slot(key: Key, node: Node, under: list[Node], text: str = "") -> list[N
     if text and text != node.text:
         slot.text = whole = text
     if key.name == "human" and PARKED in whole:
-        slot.text, _, slot.why = whole.rpartition(PARKED)
+        slot.text, _, remarks = whole.rpartition(PARKED)
+        why, _, answer = remarks.partition(ANSWER)
+        slot.why = why.strip()
+        if answer.strip():
+            slot.fields.append(Field("answer", answer.strip(), slot.span, replace(node, end=node.line)))
         slot.marks = [mark for mark in title.marks if mark.kind == "box"]
     elif words.is_nothing(slot.text):
         key.blank = key.blank or title.span

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -16,11 +17,11 @@ _SIGN = f"[{''.join(words.SIGNS)}]\ufe0f?"
 _BOX = re.compile(r"(?:`|\*\*)?\[(?P<mark> *[^\]\s]?\ufe0f? *)\](?![(\[:])(?:`|\*\*)?\*?(?:\s+|$|(?=\w))")
 _SIGN_BOX = re.compile(rf"(?P<mark>{_SIGN})\s*")
 _LITERAL = re.compile(r"`[^`]*`|“[^“”]*”|\"[^\"]*\"")
-_COULD_BE_TAGGED = re.compile(rf"[*\[(（【#@:：—–|~]|- |[A-Z]{{3}}|{_SIGN}")
+_COULD_BE_TAGGED = re.compile(rf"[*\[(（【#@:：—–|~`_]|- |[A-Z]{{3}}|{_SIGN}")
 _TAG = re.compile(
     rf"""(?<!\S)(?: \*{{0,2}}\[(?P<square>[^\[\]]{{1,300}})\](?![(\[])\*{{0,2}}
                   | [*_]{{0,2}}\((?P<round>[^()]{{1,300}})\)[*_]{{0,2}}
-                  | (?P<emphasis>\*\*|__|\*|_)(?P<bold>[^*\s][^*]{{0,300}}?)(?P=emphasis)(?!\w):?
+                  | (?P<emphasis>\*\*|__|\*|_|`)(?P<bold>[^*\s][^*]{{0,300}}?)(?P=emphasis)(?!\w):?
                   | [#@](?P<hash>[\w-]+) )
         | [（【](?P<wide>[^（）【】]{{1,300}})[）】]
         | (?P<sign>{_SIGN})
@@ -30,7 +31,7 @@ _TAG = re.compile(
     re.VERBOSE,
 )
 _TAG_GROUPS = ("square", "round", "bold", "hash", "wide", "sign", "label", "dash", "caps")
-_ENDS_A_TAG = re.compile(rf"\s*(?:$|[-—–|:,;.(\[*#@（]|{_SIGN})")
+_ENDS_A_TAG = re.compile(rf"\s*(?:$|[-—–|:,;.(\[*#@（]|\d{{4}}-|{_SIGN})")
 _FIELD = re.compile(r"(?P<label>[^:：=→“\"]{1,48}?)\s*(?:[:：=→]|->)")
 _LOOSE_KEY = re.compile(r"(?P<label>\*\*[^*]{1,40}\*\*|\[[^\]]{1,40}\]|[\w ]{1,40}?(?= [-—–] ))(?: [-—–])?(?= )")
 _LABEL = re.compile(r"(?:\*\*|__)[^*]{1,60}(?:\*\*|__)\s*[:：]?|.{1,60}[:：]")
@@ -66,7 +67,7 @@ class Field(NamedTuple):
 
 def box(node: Node) -> tuple[Mark, int] | None:
     """The box that opens the node, and where the words after it start."""
-    match = _BOX.match(node.text) or (node.kind == "item" and _SIGN_BOX.match(node.text))
+    match = _BOX.match(node.text) or ((node.kind == "item" or node.text[:1] in "☐☑☒") and _SIGN_BOX.match(node.text))
     if not match:
         return None
     mark = match["mark"].strip(" \ufe0f") or " "
@@ -88,38 +89,55 @@ def title(node: Node) -> Title:
     return found
 
 
+def _tags(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Each bracket, emphasis or sign at either end of the text that names a state or a priority, with its kind."""
+    masked = _LITERAL.sub(_masked, text)
+    position = opening = 0
+    while match := _TAG.search(masked, position):
+        kind = next(group for group in _TAG_GROUPS if match[group])
+        is_first = match.start() - opening < 4 and not masked[opening : match.start()].strip()
+        said = match[kind]
+        has_meaning = kind == "sign" or words.tag_state(said) or (kind != "dash" and words.priority(said) is not None)
+        if has_meaning and (is_first or _ENDS_A_TAG.match(masked, match.end())) and not _is_prose(masked, match, kind):
+            yield match, kind
+            position = match.end()
+        else:
+            position = match.start() + 1  # a tag may stand inside it
+        if is_first and (has_meaning or kind == "square"):
+            opening = match.end()
+
+
 def _take_tags(found: Title) -> None:
     text, (line, start, _) = found.text, found.span
-    masked = _LITERAL.sub(lambda match: "\x01" * len(match[0]), text)
-    kept, position, opening = [], 0, 0
-    for match in _TAG.finditer(masked):
-        kind = next(group for group in _TAG_GROUPS if match[group])
-        first = not masked[opening : match.start()].strip()
-        if not (first or _ENDS_A_TAG.match(masked, match.end())) or _is_prose(masked, match, kind):
-            continue
+    tags, kept, position = [], [], 0
+    for match, kind in _tags(text):
         said = text[match.start(kind) : match.end(kind)]
-        opening = match.end() if first else opening
-        state = words.SIGNS[said[0]] if kind == "sign" else words.tag_state(said)
+        state = words.SIGNS[said[0]] if kind == "sign" else words.tag_state(match[kind])
         if not state:
-            if found.priority is None and kind != "dash":
-                found.priority = words.priority(said)
+            found.priority = words.priority(match[kind]) if found.priority is None else found.priority
             continue
-        word = words.before_reason(said).rstrip()
-        begin = len(text[: match.start()].rstrip(" -—–"))
-        end = len(text) - len(text[match.end() :].lstrip()) if not begin else match.end()
+        head = text[position : match.start()].rstrip()
+        begin = position + len(head[:-2].rstrip() if head.endswith((" -", " —", " –")) else head)
+        end = match.end() if begin else len(text) - len(text[match.end() :].lstrip())
         at = start + match.start(kind)
+        word = Span(line, at, at + len(words.before_reason(said).rstrip()))
         reason = said if state == "blocked" and kind != "sign" else ""
-        whole = Span(line, start + max(begin, position), start + end)
-        found.marks.append(Mark("tag", state, Span(line, at, at + len(word)), whole, reason))
+        tags.append(Mark("tag", state, word, Span(line, start + begin, start + end), reason))
         kept.append(text[position:begin])
         position = end
-    rest = "".join([*kept, text[position:]]).strip()
-    found.text = rest.lstrip("-—–: ") if kept else rest
+    if tags and (rest := "".join([*kept, text[position:]]).strip().lstrip("-—–: ")):
+        found.text = rest
+        found.marks += tags
     if struck := _STRUCK.match(found.text):
-        at = start + text.index("~~")
-        for end in (at, start + text.rindex("~~")):
-            found.marks.append(Mark("tag", "dropped", Span(line, end, end + 2), Span(line, end, end + 2)))
+        for at in (start + text.index("~~"), start + text.rindex("~~")):
+            found.marks.append(Mark("tag", "dropped", Span(line, at, at + 2), Span(line, at, at + 2)))
         found.text = struck[0][2:-2]
+
+
+def _masked(match: re.Match[str]) -> str:
+    """Code and quotations hold no tags, but `AWAITING_APPROVAL` is one: to miss it would do harm."""
+    is_tag = re.fullmatch("`[A-Z_ ]+`", match[0]) and words.tag_state(match[0]) == "blocked"
+    return match[0] if is_tag else "\x01" * len(match[0])
 
 
 def _is_prose(text: str, match: re.Match[str], kind: str) -> bool:

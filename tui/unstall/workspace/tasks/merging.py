@@ -58,7 +58,7 @@ def _parts(group: list[_Hunk]) -> list[list[_Hunk]]:
     if start < end:
         return [[_Hunk(end, end, lines)]]
     halves = (lines[: len(lines) // 2], lines[len(lines) // 2 :]) if len(lines) > 1 else ()
-    return [[_Hunk(end, end, half)] for half in halves if any(map(str.strip, half))]
+    return [[_Hunk(end, end, half)] for half in halves if any(line.strip()[:1] not in "#" for line in half)]
 
 
 def merge(base: str, ours: str, theirs: str) -> str:
@@ -76,10 +76,12 @@ def merge(base: str, ours: str, theirs: str) -> str:
     for start, end, lines in (part for hunk in _hunks(base, ours) for part in _by_line(hunk)):
         if start < end and touched.issuperset(range(start, end)):
             continue
+        if any(line in theirs_added for line in lines):  # they put it back themselves
+            lines = tuple(line for line in lines if line.strip() and line not in theirs_added)
         for line in set(range(start, end)) - touched:
             draft.delete(moved(line), moved(line) + 1)
         inside = next((hunk.start for hunk in their_hunks if hunk.start < start < hunk.end), start)
-        draft.insert(moved(inside), *(line for line in lines if line not in theirs_added))
+        draft.insert(moved(inside), *lines)
     return draft.text()
 
 

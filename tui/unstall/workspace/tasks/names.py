@@ -1,7 +1,7 @@
 """Finds the task that a few words refer to, in time that does not grow with the list."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -19,7 +19,10 @@ class Names(Generic[T]):
         self._sorted: list[str] = []
 
     def add(self, name: str, task: T) -> None:
-        self._exact.setdefault(gist(name), []).append(task)
+        name = gist(name)
+        if self._sorted and name not in self._exact:
+            insort(self._sorted, name)
+        self._exact.setdefault(name, []).append(task)
 
     def exactly(self, text: str) -> T | None:
         """The first open task of that name, or else the first."""
@@ -32,10 +35,9 @@ class Names(Generic[T]):
         """As `exactly`, or the only task that starts with the text, or a task that the text adds a remark to."""
         if found := self.exactly(text):
             return found
-        if len(self._sorted) != len(self._exact):
-            self._sorted = sorted(self._exact)
+        self._sorted = self._sorted or sorted(self._exact)
         wanted = gist(text)
-        start = wanted + " " * wanted[-1:].isascii() * wanted[-1:].isalnum()
+        start = f"{wanted} " if wanted[-1:].isascii() else wanted  # whole words, in a script that has spaces
         at = bisect_left(self._sorted, start)
         longer = [self.exactly(name) for name in self._sorted[at : at + 3] if name.startswith(start)]
         if longer and all(task is longer[0] for task in longer):

@@ -8,6 +8,7 @@ from unstall.workspace.tasks.marks import Field, Mark
 from unstall.workspace.tasks.model import State
 
 PARKED = " -- PARKED: "
+ANSWER = "ANSWER:"
 
 # A slot is a value of NEXT_AUTO or NEXT_HUMAN. The other forms are listed tasks.
 Form = Literal["box", "bullet", "heading", "row", "slot"]

@@ -12,6 +12,7 @@ from unstall.workspace.tasks.outline import Entry, Form, Outline, Scope
 from unstall.workspace.tasks.tables import key_rows, task_rows
 
 _LISTS = (*words.STATES, "backlog", "priority")  # the sections in which a plain bullet is a task
+_ASIDE = re.compile(r"[*_]*[(（][^()（）]*[)）][*_]*")  # "(add new tasks here)"
 _NUMBERED_TASK = re.compile(r"(?i:task|tâche|任务) ?\d|[A-Z]+-?\d+\s*[:：]")
 
 
@@ -21,9 +22,14 @@ def read_outline(source: str) -> Outline:
     outline = reader.outline
     # Bare bullets at the top are the tasks of a file that has no other way to list them, and notes in any other.
     firm = (entry for entry in outline.entries if entry.form != "bullet" and entry.scope.state not in CLOSED)
-    if outline.keys("auto") or any(firm):
-        outline.entries = [e for e in outline.entries if e.form != "bullet" or e.scope.section != "title" or e.marks]
+    has_section = any(kind in ("ready", "active", "backlog") for kind, _ in outline.sections)
+    if outline.keys("auto") or has_section or any(firm):
+        outline.entries = [entry for entry in outline.entries if not _is_bare(entry)]
     return outline
+
+
+def _is_bare(entry: Entry) -> bool:
+    return entry.form == "bullet" and entry.scope.section == "title" and not entry.marks and not entry.children
 
 
 class _Reader:
@@ -48,20 +54,22 @@ class _Reader:
         found = marks.field(node, yaml=node.line < self.outline.document.body)
         if found and self._field(found, scope, owner):
             return
-        if scope.section != "example" and marks.box(node) and (node.kind == "item" or node.text[0] in "[`"):
+        if scope.section != "example" and marks.box(node) and (node.kind == "item" or node.text[0] != "*"):
             self._item("box", node, scope)
         elif node.children and (inner := self._section(node, scope, owner)):
             self.walk(node.children, inner, owner)
         elif owner:
             owner.notes.append(node)
-            self.walk(node.children, scope, owner)
+            # Boxes under "Must pass:" are conditions of the task, and those under "Subtasks:" are tasks.
+            is_terms = owner.form != "heading" and marks.is_label(node) and words.section(node.text) != "ready"
+            self.walk(node.children, replace(scope, section="example") if is_terms else scope, owner)
         elif words.is_nothing(node.text):
             self.outline.placeholders.append(node)
         elif scope.section == "discoveries":
             text, _, rest = wrap(node.text, node.children)
             self.outline.discoveries.append((text, node))
             self.walk(rest, scope)
-        elif node.kind == "item" and not found and self._is_task(node, scope):
+        elif node.kind == "item" and (not found or found.name in ("id", "reason")) and self._is_task(node, scope):
             self._item("bullet", node, scope)
         else:
             self.walk(node.children, scope)
@@ -74,7 +82,8 @@ class _Reader:
     def _item(self, form: Form, node: Node, scope: Scope) -> None:
         entry = self._entry(form, node, scope)
         entry.text, entry.wrapped, rest = wrap(entry.text, node.children)
-        if words.is_nothing(entry.text):
+        has_reason = form == "box" and words.before_reason(entry.text) != entry.text  # "Null: treat it as 0"
+        if _ASIDE.fullmatch(entry.text) or (not has_reason and words.is_nothing(entry.text)):
             self.outline.placeholders.append(node)
             self.above = self.asked = None
             return
@@ -127,20 +136,20 @@ class _Reader:
 
     def _section(self, node: Node, scope: Scope, owner: Entry | None) -> Scope | None:
         """The scope under a heading or a label that names a section."""
-        kind = words.section(node.text)
-        priority = words.priority(node.text) if len(node.text) < 60 else None
-        if node.kind == "heading" and not kind and priority is not None and any(_statuses(node)):
-            return None  # "## P1 Fix the total" with a status is a task
-        if not kind and priority is None:
+        title = marks.title(node)
+        name = title.text or node.text
+        kind, priority = words.section(name), words.priority(name)
+        if (not kind and priority is None) or (node.kind != "heading" and owner and kind != "example"):
             return None
-        if node.kind != "heading" and owner and kind != "example":
-            return None
+        if node.kind == "heading" and len(name.split()) > 2 and any(map(marks.status, _statuses(node))):
+            return None  # "Blocked users page", with a status, is a task
         self.outline.sections.append((kind, node))
-        if priority is None:
-            priority = marks.title(node).priority
+        priority = title.priority if priority is None else priority
         state = next((state for state in words.STATES if state == kind), scope.state)
-        if kind in ("ready", "backlog") and scope.state in ("blocked", *CLOSED):
-            state = scope.state
+        # "Tasks (done)" and "Backlog" under "Archive" are closed, but a sign before a name only decorates it.
+        outer = (scope.state, *(mark.state for mark in title.marks if mark.word.start > node.start))
+        if state in ("ready", "active"):
+            state = next((one for one in outer if one in ("blocked", *CLOSED)), state)
         priority = scope.priority if priority is None else priority
         return Scope(kind or "priority", state, priority, scope.backlog or kind == "backlog", scope.parent)
 
@@ -168,7 +177,7 @@ class _Reader:
         entry = self._entry("heading", node, scope)
         listed = scope.section in _LISTS and not owner
         first = node.children[0] if node.children else node
-        groups = len(entry.text.split()) < 3 and first.kind == "item" and not marks.is_labelled(first)
+        groups = len(entry.text.split()) < 3 and first.kind == "item" and not marks.field(first)
         numbered = _NUMBERED_TASK.match(entry.text) and scope.section != "prose"
         has_status = any(marks.status(found) or marks.identifier(entry.text) for found in _statuses(node))
         priority = scope.priority if entry.priority is None else entry.priority

@@ -18,12 +18,13 @@ def _plain(cell: Node) -> str:
 def key_rows(table: Node) -> list[Field]:
     """The rows of a two-column table whose first cell is a key or a field."""
     header = [words.column(cell.text) for cell in cells(table.children[0])] if table.children else []
-    if "status" in header[1:] and header[0] not in marks.KEYS:
+    is_headed = len(table.children) > 1 and header[0] not in ("auto", "human", "status")
+    if (is_headed and "status" in header) or (len(table.children) > 1 and "task" in header):
         return []
     found: list[Field] = []
-    for row in table.children:
+    for row in table.children[is_headed:]:
         label, value, *_ = (*cells(row), None, None)
-        if label and value and (name := words.field(label.text[:60])) and not (row is table.children[0] and header[1]):
+        if label and value and (name := words.field(label.text[:60])):
             found.append(Field(name, _plain(value), value.span, row))
     return found
 

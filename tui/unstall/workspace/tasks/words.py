@@ -12,13 +12,15 @@ _LANGUAGES = tomllib.loads(files(__package__).joinpath("words.toml").read_text(e
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _WORD = re.compile(r"[^\W_]+")
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]")
+_SECOND_NAME = re.compile(r"/|(?<=[A-Za-z]) (?=[\u4e00-\u9fff])")
 _REASON = re.compile(r"[(（,，;:：|—–]| - |\. ")
 
+QUOTE = "“"  # what follows it is only text
 STATES: tuple[State, ...] = ("ready", "active", "blocked", "dropped", "done")  # of two marks, the later one wins
 _SIGNS: dict[State, str] = {
     "ready": "⬜☐🔲⚪◻□",
-    "active": "🔄🚧🔨🏗▶",
-    "blocked": "⛔🚫🛑⏸🔒✋",
+    "active": "🔄🚧",
+    "blocked": "⛔🚫🛑⏸",
     "done": "✅✔✓☑☒",
 }
 SIGNS = {sign: state for state, signs in _SIGNS.items() for sign in signs}
@@ -52,8 +54,9 @@ def _any_of(words: set[str] | dict[str, State]) -> str:
 
 _TAGS = _states("states")
 _STATUSES = _states("statuses") | _TAGS
-_OPENERS = _states("openers")
-_OPENER = re.compile(_any_of(_OPENERS))
+_OPENERS = _states("openers") | _states("headings")
+_TAG_OPENER = re.compile(_any_of(_states("openers")))
+_HEADING_OPENER = re.compile(_any_of(_OPENERS))
 _SECTIONS = _table("sections") | _TAGS
 _FIELDS = _table("fields")
 _COLUMNS = _FIELDS | _table("columns")
@@ -63,8 +66,8 @@ _FILLER = re.compile(_any_of(_other("filler")))
 LEADING = _other("leading") - {""}  # after these, a state word is part of the sentence: "Set it to DONE"
 
 
-def _opened(words: str) -> State | None:
-    match = _OPENER.match(words)
+def _opened(opener: re.Pattern[str], words: str) -> State | None:
+    match = opener.match(words)
     return _OPENERS[match[0]] if match else None
 
 
@@ -81,7 +84,7 @@ def before_reason(text: str) -> str:
 def tag_state(text: str) -> State | None:
     """The state that a tag such as "blocked: no key" or "done 2026-01-05" gives."""
     words = name(before_reason(text))
-    return _TAGS.get(words.rstrip("0123456789 ")) or _opened(words)
+    return _TAGS.get(words.rstrip("0123456789 ")) or _opened(_TAG_OPENER, words)
 
 
 @lru_cache(maxsize=1024)
@@ -89,7 +92,8 @@ def status_state(text: str) -> State | None:
     """The state that the value of a status field gives."""
     head = before_reason(text)
     sign = next((SIGNS[sign] for sign in head if sign in SIGNS), None)
-    return _STATUSES.get(name(head)) or tag_state(head) or sign or BOXES.get(head.strip("[]`*\ufe0f"))
+    said = _STATUSES.get(name(head)) or tag_state(head) or _opened(_HEADING_OPENER, name(head))
+    return said or sign or BOXES.get(head.strip("[]`*\ufe0f"))
 
 
 def state_word(state: State, like: str = "") -> str:
@@ -106,17 +110,17 @@ def state_word(state: State, like: str = "") -> str:
 
 def section(title: str) -> str:
     """What a heading opens: a state, backlog, discoveries, prose or example. Empty if it is none of them."""
-    if len(title) > 60:
+    if len(title) > 60 or title.startswith(QUOTE):
         return ""
     words = name(_ASIDE.sub("", title)).strip("0123456789 ")
-    found = _SECTIONS.get(words) or _SECTIONS.get(_core(words)) or _opened(words)
-    if not found and "/" in title:
-        found = section(title.partition("/")[0])
-    return found or ""
+    found = _SECTIONS.get(words) or _SECTIONS.get(_core(words)) or _opened(_HEADING_OPENER, words)
+    head = _SECOND_NAME.split(before_reason(title), maxsplit=1)[0]  # "Done: March", "Blocked / waiting", "Done 完成"
+    return found or (section(head) if head != title else "")
 
 
+@lru_cache(maxsize=1024)
 def field(label: str) -> str:
-    return _FIELDS.get(name(_ASIDE.sub("", label)), "")
+    return "" if label.startswith(QUOTE) else _FIELDS.get(name(_ASIDE.sub("", label)), "")
 
 
 def column(header: str) -> str:
@@ -126,15 +130,18 @@ def column(header: str) -> str:
 @lru_cache(maxsize=1024)
 def priority(text: str) -> int | None:
     """0 is the most urgent."""
-    words = _core(name(text))
-    if match := re.match(r"p ?(\d)\b", words):
-        return int(match[1])
+    if len(text) > 60 or text.startswith(QUOTE):
+        return None
+    if match := re.match(r"(?:priority |priorite )?p ?(\d)\b|priorit[ye] (\d)\b", name(text)):
+        return int(match[1] or match[2])
     words = _core(name(before_reason(text)))
     return int(_PRIORITIES[words]) if words in _PRIORITIES else None
 
 
 def is_nothing(text: str) -> bool:
     """Whether it is a way to write "none", or a placeholder such as `<task>`."""
+    if text.startswith(QUOTE):
+        return False
     bare = text.strip("*_`()（）[] ")
     words = name(before_reason(bare)[:60])
     if words in _NOTHING or not _WORD.search(bare) or re.fullmatch(r"<[^<>]*>", bare):

@@ -31,6 +31,8 @@ class Writer(Draft):
         ]
         if like.kind == "box" and self.lines[like.word.line][: like.word.start].endswith("["):
             return " " if state != "done" else next((one for one in used if one in ("x", "X")), "x")
+        if was in ("☐", "☑", "☒"):
+            return "☑" if state == "done" else "☐"
         if was.strip("\ufe0f") in words.SIGNS:
             return "✅" if state == "done" else "⬜"
         if was.startswith("["):
@@ -49,10 +51,15 @@ class Writer(Draft):
     def finish(self, card: Card) -> None:
         entry = card.entry
         assert entry, "only a listed task can be marked"
-        if card.marks:
-            for mark in card.marks:
+        blocks = [mark for mark in card.marks if mark[:2] == ("tag", "blocked")]
+        for mark in card.marks:
+            if mark in blocks:
+                self.replace(mark.whole, "")
+            else:
                 self.restate(mark, "done")
-        elif entry.form == "heading":
+        if card.marks != blocks:
+            return
+        if entry.form == "heading":
             self.attach(entry, "Status: done")
         elif entry.form == "row" or (entry.scope.section != "title" and self.uses_boxes):
             self.replace(entry.span._replace(end=entry.span.start), "[x] ")
