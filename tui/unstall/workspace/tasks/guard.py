@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from rapidfuzz import fuzz, process
-
 from unstall.errors import UnstallError
 from unstall.text import one_line
 from unstall.workspace.tasks.board import Board, read_board
@@ -69,6 +67,8 @@ def _is_twin(card: Card, old: Board) -> bool:
 
 def _rewordings(old: Board, new: Board, current: Card | None) -> dict[str, Card]:
     """The new tasks that are old ones in other words."""
+    from rapidfuzz import fuzz, process  # late, as in merging.py
+
     pairs = _pair(old, new)
     fresh = [card for card in _new_cards(old, new) if card.state not in CLOSED]
     texts = [gist(card.text) for card in fresh]

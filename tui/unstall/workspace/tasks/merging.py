@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
-
 from unstall.workspace.tasks.draft import Draft
 
 _EFFORT = 1_000_000  # characters that one repair may read again; what is not tried by then is left out
@@ -17,6 +15,8 @@ class _Hunk(NamedTuple):
 
 
 def _hunks(old: str, new: str) -> list[_Hunk]:
+    from rapidfuzz.distance import Indel  # 5 MB and 12 ms, which a program that only reads tasks is spared
+
     numbers: dict[str, int] = {}
     before, after = (Draft(text).lines for text in (old, new))
     coded = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (before, after))
