@@ -42,11 +42,14 @@ async def until(condition: Callable[[], object]) -> None:
 async def take(monitor: Monitor) -> None:
     def forced_and_speaking() -> bool:
         status = monitor.view.status
-        return (status.task, status.rung) == (project.HOPELESS, "force") and "lined up for the" in status.said
+        running = monitor.view.running
+        return bool(running and (running.task, running.rung) == (project.HOPELESS, "force") and status.said)
 
     async with monitor.run_test(size=(120, 34)) as pilot:
         await until(forced_and_speaking)
-        save(monitor, "monitor")
+        while forced_and_speaking():  # The last picture has most of the reply.
+            save(monitor, "monitor")
+            await asyncio.sleep(0.03)
 
         await until(lambda: monitor.view.status.state == "needs_human")
         monitor.dashboard.history.select(next(turn.number for turn in monitor.view.recent if turn.verified))

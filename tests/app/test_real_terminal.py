@@ -7,6 +7,7 @@ import sys
 import termios
 import time
 
+import psutil
 import pytest
 
 from support.processes import eventually
@@ -127,6 +128,17 @@ def test_the_editor_gets_the_terminal_and_gives_it_back(stage, tmp_path):
         editor.unlink()
         terminal.type("e")
         terminal.see("Set EDITOR")
+
+
+def test_it_draws_itself_again_after_a_suspension(stage):
+    with Terminal(UNSTALL, stage.root) as terminal:
+        terminal.see("q quit")
+        terminal.type("\x1a")
+        terminal.until(lambda: psutil.Process(terminal.child.pid).status() == psutil.STATUS_STOPPED)
+        terminal.until(lambda: b"?1049l" in terminal.output)
+        terminal.screen.reset()
+        terminal.child.kill(signal.SIGCONT)
+        terminal.see(TASK, "q quit")
 
 
 def test_the_bell_and_the_title_call_for_a_person_and_a_signal_restores_the_terminal(stage):

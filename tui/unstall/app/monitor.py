@@ -83,9 +83,16 @@ class Monitor(App[None], inherit_bindings=False):
             self.tell(self._remark, "warning")
         if not self.is_headless:
             self.set_interval(5, terminal.hang_up_if_gone)
+        self.app_resume_signal.subscribe(self, self._on_return)
         self._signal(frozenset())
         self.run_worker(self._follow())
         self.run_worker(self._sum_up_absence())
+
+    def _on_return(self, _: object) -> None:
+        """Back from the shell or an editor, which may have changed the title and the size."""
+        self._window_title = ""
+        self._signal(self.view.needs)
+        self.screen.refresh(layout=True)
 
     def on_unmount(self) -> None:
         self.journal.close()
