@@ -230,3 +230,8 @@ def test_a_task_that_is_gone_is_left_alone():
 def test_an_edit_that_would_not_read_back_is_refused():
     with pytest.raises(UnstallError, match="never closed"):
         tick("NEXT_AUTO: Go\n```\n", "Go")
+
+
+def test_a_task_that_next_auto_calls_done_stays_done_when_it_moves_on():
+    source = "NEXT_AUTO: Old ✅\n\n- [ ] Old\n- [ ] Go\n- [ ] On\n"
+    assert tick(source, "Go") == "NEXT_AUTO: On\n\n- [x] Old\n- [x] Go\n- [ ] On\n"

@@ -251,3 +251,7 @@ def test_any_text_can_be_read(source):
     found = parse(source)
     assert found.next_auto is None or found.next_auto.state in ("ready", "active")
     assert all(task.state == "blocked" for task in found.waiting)
+
+
+def test_accents_match_however_they_are_composed():
+    assert len(parse("NEXT_AUTO: Re\u0301parer\n\n- [ ] R\u00e9parer\n").tasks) == 1

@@ -124,6 +124,8 @@ def _advance(original: str, source: str) -> str:
     for card in read_board(source).cards:
         if card.pointers and card.entry and card.state in CLOSED:
             source = _release(source, card.text)
+            if (task := parse(source).find(card.text)) and task.is_open:  # only NEXT_AUTO said that it was done
+                source = _apply(source, card.text, _finish)
     slots.point(writer := Writer(read_board(source)))
     return writer.text()
 

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from unstall.workspace.tasks import words
@@ -36,6 +36,7 @@ _FIELD = re.compile(r"(?P<label>[^:：=→“\"]{1,48}?)\s*(?:[:：=→]|->)")
 _LOOSE_KEY = re.compile(r"(?P<label>\*\*[^*]{1,40}\*\*|\[[^\]]{1,40}\]|[\w ]{1,40}?(?= [-—–] ))(?: [-—–])?(?= )")
 _LABEL = re.compile(r"(?:\*\*|__)[^*]{1,60}(?:\*\*|__)\s*[:：]?|.{1,60}[:：]")
 _LABELLED = re.compile(r"[*_`]*\w[\w -]{0,30}[*_`]*\s*(?:[:：][*_`]*(?:\s|$)|=)")
+_EMPHASIS = re.compile(r"(?<!\w)(?:\*+|_+|`)")
 _STRUCK = re.compile(r"~~.+~~")
 _IDENTIFIER = re.compile(r"[*\[`]*((?:[A-Za-z]{1,10}-?|#|[Tt]ask )\d+[a-z]?|\d+(?:\.\d+)*)\b")
 
@@ -89,22 +90,24 @@ def title(node: Node) -> Title:
     return found
 
 
-def _tags(text: str) -> Iterator[tuple[re.Match[str], str]]:
+@lru_cache(maxsize=16)
+def _tags(text: str) -> list[tuple[re.Match[str], str]]:
     """Each bracket, emphasis or sign at either end of the text that names a state or a priority, with its kind."""
     masked = _LITERAL.sub(_masked, text)
-    position = opening = 0
+    found, position, opening = [], 0, 0
     while match := _TAG.search(masked, position):
         kind = next(group for group in _TAG_GROUPS if match[group])
         is_first = match.start() - opening < 4 and not masked[opening : match.start()].strip()
         said = match[kind]
         has_meaning = kind == "sign" or words.tag_state(said) or (kind != "dash" and words.priority(said) is not None)
         if has_meaning and (is_first or _ENDS_A_TAG.match(masked, match.end())) and not _is_prose(masked, match, kind):
-            yield match, kind
+            found.append((match, kind))
             position = match.end()
         else:
             position = match.start() + 1  # a tag may stand inside it
         if is_first and (has_meaning or kind == "square"):
             opening = match.end()
+    return found
 
 
 def _take_tags(found: Title) -> None:
@@ -149,28 +152,34 @@ def _is_prose(text: str, match: re.Match[str], kind: str) -> bool:
 
 def field(node: Node, *, yaml: bool = False) -> Field | None:
     """The node as `Label: value`, however decorated, if the label is a known one."""
-    text = node.text
+    if not (parts := _field_parts(node.text)):
+        return None
+    name, start, end = parts
+    value = node.text[start:end]
+    return Field(name, unquoted(value) if yaml else value, Span(node.line, node.start + start, node.start + end), node)
+
+
+@lru_cache(maxsize=1024)
+def _field_parts(text: str) -> tuple[str, int, int] | None:
+    """The field's name, and where its value starts and ends."""
     match = _FIELD.match(text)
     name = words.field(match["label"]) if match else ""
-    if not name:
-        match = _LOOSE_KEY.match(text) if text[:1] in "*[NnAa" else None
+    boxed = _BOX.match(text)
+    if not name or boxed:  # Only the two main keys may lack a colon, or follow an open box.
+        match = match if name else _LOOSE_KEY.match(text)
         name = words.field(match["label"]) if match else ""
-        if name not in ("auto", "human"):
+        if name not in ("auto", "human") or (boxed and boxed["mark"].strip()):
             return None
     assert match
-    if (boxed := box(node)) and node.text[0] in "[`*" and (name not in ("auto", "human") or boxed[0].state == "done"):
-        return None
     start, end = match.end(), len(text)
-    opener = re.search(r"(?<!\w)(?:\*+|_+|`)", match["label"])
+    opener = _EMPHASIS.search(match["label"])
     if opener and opener[0] not in match["label"][opener.end() :][-3:]:  # it closes after the colon, or at the end
         if text.startswith(opener[0], start):
             start += len(opener[0])
         elif text.endswith(opener[0]):
             end -= len(opener[0])
-    value = text[start:end].strip()
-    start = end - len(text[start:end].lstrip())
-    span = Span(node.line, node.start + start, node.start + start + len(value))
-    return Field(name, unquoted(value) if yaml else value, span, node)
+    value = text[start:end].lstrip()
+    return name, end - len(value), end - len(value) + len(value.rstrip())
 
 
 def unquoted(value: str) -> str:

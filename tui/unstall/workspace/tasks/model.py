@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
+from unicodedata import normalize
 
 State = Literal["ready", "active", "blocked", "done", "dropped"]
 CLOSED = ("done", "dropped")
@@ -10,9 +12,10 @@ CLOSED = ("done", "dropped")
 _DECORATION = re.compile(r"[*`\"“”\\]")
 
 
+@lru_cache(maxsize=64)
 def gist(text: str) -> str:
     """The text as it is compared: case, spacing, emphasis, quotes and a full stop do not count."""
-    return " ".join(_DECORATION.sub("", text).casefold().split()).rstrip(".。") or text
+    return " ".join(_DECORATION.sub("", normalize("NFC", text)).casefold().split()).rstrip(".。") or text
 
 
 @dataclass(frozen=True, slots=True)

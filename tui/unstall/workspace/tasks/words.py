@@ -108,6 +108,7 @@ def state_word(state: State, like: str = "") -> str:
     return word.upper() if like.isupper() else word if like == like.lower() else word.capitalize()
 
 
+@lru_cache(maxsize=1024)
 def section(title: str) -> str:
     """What a heading opens: a state, backlog, discoveries, prose or example. Empty if it is none of them."""
     if len(title) > 60 or title.startswith(QUOTE):
