@@ -22,6 +22,7 @@ from support.openclaw import (
     user,
 )
 from support.outside import python, recorded
+from support.terminal import UNSTALL, Terminal, no_worker_left
 from support.watch import watching
 from support.worker import FIXED, TASK, TRACKER, shop, unstall
 from support.worker import configure as configure_unstall
@@ -256,3 +257,14 @@ def test_codex_is_followed_in_this_workspace_only(home, root, tmp_path):
         send(watch.folder, Command("force"))
         assert watch.status("watching", "can only be watched").meter == 1
     assert [(each["task"], each["stalled"]) for each in watch.turns] == [(TASK, True)]
+
+
+def test_the_monitor_finds_the_workspace_and_its_key_forces_a_turn(home, root, transcript):
+    plan(home, WORK)
+    with no_worker_left(root), Terminal(UNSTALL, "watch", "--agent", "openclaw", *REPLAY) as terminal:
+        terminal.see("WATCHING")
+        take_turn(transcript, root, files=reworded(1))
+        terminal.see("bookkeeping", "Only TASKS.md changed")
+        terminal.type("f")
+        terminal.until(lambda: (root / "cart.py").read_text() == FIXED)
+        terminal.see("It claims done")
