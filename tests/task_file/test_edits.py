@@ -235,3 +235,10 @@ def test_an_edit_that_would_not_read_back_is_refused():
 def test_a_task_that_next_auto_calls_done_stays_done_when_it_moves_on():
     source = "NEXT_AUTO: Old ✅\n\n- [ ] Old\n- [ ] Go\n- [ ] On\n"
     assert tick(source, "Go") == "NEXT_AUTO: On\n\n- [x] Old\n- [x] Go\n- [ ] On\n"
+
+
+def test_prerequisites_nest():
+    source = add_task(add_task(add_task("1. [ ] Go\n", "B", before="Go"), "C", before="Go"), "A", before="B")
+    for text in ("A", "B", "C", "Go"):
+        assert parse(source).next_auto.text == text
+        source = tick(source, text)

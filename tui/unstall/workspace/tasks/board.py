@@ -107,8 +107,7 @@ def _link(board: Board) -> None:
             for text, other in ({found.value: whole} if whole else parts).items():
                 if other and found.name == "before":
                     other.after.append(card)
-                    card.urgent = other.state in ("ready", "active")
-                    other.urgent = True
+                    card.before, other.was_interrupted = other, True
                 elif other:
                     card.after += [other] * (other is not card)
                 elif found.name == "after" and not card.fields("answer", "before"):  # "Before: 9 s, After: 1 s"

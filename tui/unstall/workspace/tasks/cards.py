@@ -12,6 +12,7 @@ from unstall.workspace.tasks.outline import Entry
 
 _CODE = re.compile(r"(`{1,3}) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
 _UNSTATED = 2  # a task without a priority ranks as a medium one
+_DEEPEST = 20  # BEFORE lines may lead round in a circle
 _NO_TASK = Task("")
 
 
@@ -28,7 +29,8 @@ class Card:
     state: State = "ready"
     note: str = ""
     priority: int | None = None
-    urgent: bool = False  # it was interrupted by a task that had to come first, or it is that task
+    before: "Card | None" = None  # the task that it interrupted
+    was_interrupted: bool = False
     follows_parent: bool = False  # it is blocked only because the task above it is
     task: Task = _NO_TASK
     _fields: list[Field] = field(default_factory=list)
@@ -81,11 +83,19 @@ class Card:
         return self.state == "active" or (self.parent is not None and self.parent.is_under_way)
 
     @property
-    def rank(self) -> tuple[bool, bool, bool, int, bool, int]:
+    def urgency(self) -> int:
+        """Interruptions nest: the innermost task runs first, and then the one that it interrupted."""
+        depth, card = 0, self.before
+        while card and card.state in ("ready", "active") and depth < _DEEPEST:
+            depth, card = depth + 1, card.before
+        return max(2 * depth + self.was_interrupted, self.parent.urgency if self.parent else 0)
+
+    @property
+    def rank(self) -> tuple[int, bool, bool, int, bool, int]:
         """The lowest runs first."""
         priority = _UNSTATED if self.priority is None else self.priority
         backlog = self.entry is not None and self.entry.scope.backlog
-        return not self.urgent, self.state != "active", not self.is_under_way, priority, backlog, self.line
+        return -self.urgency, self.state != "active", not self.is_under_way, priority, backlog, self.line
 
     def fields(self, *names: str) -> list[Field]:
         """Its fields of these names that have a value."""
@@ -132,7 +142,6 @@ class Card:
             self.priority = parent.priority if parent and parent.priority is not None else own
         if not parent or self.state in CLOSED:
             return
-        self.urgent = self.urgent or parent.urgent
         if parent.state in CLOSED:
             self.state = parent.state
         elif parent.state == "blocked" and not self.is_answered:
