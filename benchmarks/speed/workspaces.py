@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from unstall.journal.folder import StateFolder
 from unstall.journal.store import Journal
 from unstall.records import Action, Detail, Turn, Usage
+from unstall.workspace.starter import NAMES, write_starter
 
 WORD = "slugify"  # seen on a screen, it shows that the task is there
 TASK = f"Add {WORD} to text.py"
@@ -89,8 +90,8 @@ def _make_files(top, count):
 
 
 def _make_repository(root, files):
-    _make_files(root / "src", files - 3)
-    write_tasks(root)
+    _make_files(root / "src", files - len(NAMES) - 3)
+    write_starter(root, root / "TASKS.md")
     (root / "text.py").write_text("")
     (root / ".gitignore").write_text("/build/\n*.log\n")
     settings = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "gc.auto=0")

@@ -6,9 +6,10 @@ import sqlite3
 import stat
 import threading
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from unstall.records import Change, Version
@@ -56,7 +57,7 @@ class Contents:
         self._db.executescript(_SCHEMA)
         self._lock = threading.RLock()
         self._closing = threading.Event()
-        self._backlog: list[tuple[str, int]] = []
+        self._backlog: list[Iterator[tuple[str, int]]] = []  # the newest last
         self._filler: threading.Thread | None = None
         self._size = self._tidied_size = self._measure()
 
@@ -111,20 +112,24 @@ class Contents:
         self._size += len(name) + 100
         self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?)", (os.fsencode(name), wanted, digest, info.st_mode))
 
-    def fill(self, files: list[tuple[str, int]], skips: Callable[[str], bool]) -> None:
+    def fill(self, files: Iterator[tuple[str, int]], skips: Callable[[str], bool]) -> None:
         """Stores the first few files now, and the rest in the background."""
-        self.store(self._worth_storing(files[:_AT_ONCE], skips))
+        first = list(islice(files, _AT_ONCE))
+        self.store(self._worth_storing(first, skips))
+        if len(first) < _AT_ONCE:
+            return
         with self._lock:
-            self._backlog += files[: _AT_ONCE - 1 : -1]
-            if self._backlog and not self._filler:
+            self._backlog.append(files)
+            if not self._filler:
                 self._filler = threading.Thread(target=self._drain, args=(skips,), name="contents", daemon=True)
                 self._filler.start()
 
     def _worth_storing(self, files: list[tuple[str, int]], skips: Callable[[str], bool]) -> list[tuple[str, int]]:
         wanted = []
         for name, found in files:
+            path = os.path.join(self._root, name)
             with suppress(OSError):
-                if not (self.known(name, found) or skips(name) or os.lstat(self._root / name).st_size > LARGEST_STORED):
+                if not (self.known(name, found) or skips(name) or os.lstat(path).st_size > LARGEST_STORED):
                     wanted.append((name, found))
         return wanted
 
@@ -132,10 +137,11 @@ class Contents:
         # The pause between batches leaves the interpreter to the turn.
         while not self._closing.wait(0.02):
             with self._lock:
-                batch, self._backlog[-100:] = self._backlog[-100:], []
-                if not batch or self._size > CAP / 2:
+                if not self._backlog or self._size > CAP / 2:
                     self._backlog, self._filler = [], None
                     return
+                if not (batch := list(islice(self._backlog[-1], 100))):
+                    self._backlog.pop()
             with suppress(sqlite3.Error, OSError):  # The worker meets a full disk itself, and reports it.
                 self.store(self._worth_storing(batch, skips))
 

@@ -40,7 +40,7 @@ def _read(root: Path, name: str) -> str:
     path = root / name
     try:
         # An agent could point MEMORY.md at a key, and have it sent to the provider.
-        if not stays_inside(root, path) or not path.is_file():
+        if not path.is_file() or not stays_inside(root, path):
             return ""
         with path.open("rb") as file:
             data = file.read(_LARGEST)

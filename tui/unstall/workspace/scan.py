@@ -12,11 +12,10 @@ from unstall.records import Change, Version
 from unstall.workspace.contents import Contents, signature
 from unstall.workspace.ignores import Ignores, join, parent
 from unstall.workspace.layout import Layout, mentions
+from unstall.workspace.snapshot import Snapshot, differences, files_in, pack
 
 MOST_FILES = 1_000_000
 _TEXT_PER_TURN = 8_000_000
-
-Snapshot = dict[str, dict[str, int]]  # folder, then file, then signature
 
 
 class Tree:
@@ -41,23 +40,23 @@ class Tree:
         self._named = {name: self._signature(name) for name in self._candidates(mentions(f"{task}\n{check}"))}
         self._named_folders = list(self._named)
         old, self._marked = self._marked, self._scan()
-        if old and self._ignores.is_stale(name for name, _, _ in _differences(old, self._marked)):
+        if old and self._ignores.is_stale(name for name, _, _ in differences(old, self._marked)):
             self._ignores = Ignores(self.layout)
             self._marked = self._scan()
         if not old:
             self._remove_drafts()
         self.contents.store((name, found) for name, found in self._named.items() if found)
-        changed = [(name, now) for name, _, now in _differences(old, self._marked) if now]
+        changed = ((name, now) for name, _, now in differences(old, self._marked) if now)
         self.contents.fill(changed, self._ignores.skips_file)
         self.contents.tidy(lambda name, found: self._at_mark(name) == found)
 
     def _remove_drafts(self) -> None:
         """A worker that is killed as it replaces a file leaves its draft, which the agent might then commit."""
-        for folder, files in self._marked.items():
-            for entry in [entry for entry in files if entry.endswith(".unstall-tmp")]:
-                with suppress(OSError):
-                    (self.layout.root / folder / entry).unlink()
-                    del files[entry]
+        for folder in self._marked:
+            for entry in files_in(self._marked, folder):
+                if entry.endswith(".unstall-tmp"):
+                    with suppress(OSError):
+                        (self.layout.root / folder / entry).unlink()
 
     def expect(self, words: Iterable[str]) -> None:
         """Stores the files that a call is about to touch, and follows them even if git ignores them."""
@@ -81,7 +80,7 @@ class Tree:
         self.layout.require_folders()
         pairs: dict[str, tuple[int | None, int | None]] = {}
         if only is None:
-            found = _differences(self._marked, self._scan())
+            found = differences(self._marked, self._scan())
             pairs = {name: (old, new) for name, old, new in found if not self._skips(name)}
         for name in self._named if only is None else self._candidates(only):
             old, new = self._at_mark(name), self._signature(name)
@@ -113,7 +112,7 @@ class Tree:
         return replace(version, text=data.decode(errors="backslashreplace"))
 
     def _at_mark(self, name: str) -> int | None:
-        marked = self._marked.get(parent(name), {}).get(name.rpartition("/")[2])
+        marked = files_in(self._marked, parent(name)).get(name.rpartition("/")[2])
         return self._named.get(name) if marked is None else marked
 
     def _signature(self, name: str) -> int | None:
@@ -150,9 +149,10 @@ class Tree:
             except OSError as error:
                 if not isinstance(error, PermissionError) or self.layout.root / folder in self.layout.folders:
                     raise UnstallError(f"Cannot scan {error.filename}: {error.strerror}.") from error
-                files = self._marked.get(folder, {})
+                files = files_in(self._marked, folder)
             # Sharing what did not change keeps two snapshots as small as one.
-            snapshot[folder] = marked if (marked := self._marked.get(folder)) == files else files
+            packed = pack(files)
+            snapshot[folder] = self._marked[folder] if self._marked.get(folder) == packed else packed
             if (total := total + len(files)) > MOST_FILES:
                 raise UnstallError(
                     f"The workspace has over {MOST_FILES:,} files. Add its large folders to the `ignore` setting."
@@ -179,12 +179,3 @@ class Tree:
         finally:
             os.close(descriptor)
         return files
-
-
-def _differences(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, int | None, int | None]]:
-    for folder in {**new, **old}:
-        before, after = old.get(folder, {}), new.get(folder, {})
-        if before is not after:
-            for entry in {**after, **before}:
-                if before.get(entry) != after.get(entry):
-                    yield join(folder, entry), before.get(entry), after.get(entry)
