@@ -186,7 +186,10 @@ class Beat:
         if judgement.stalled:
             self._take_out_of_context(turn, evidence)
         if judgement.verdict != "error":
-            books.take_report(parts, self.task.text, judgement.report, state, finished=bool(outcome))
+            try:
+                books.take_report(parts, self.task.text, judgement.report, state, finished=bool(outcome))
+            except UnstallError as error:
+                self._warnings.append(f"Its new tasks and discoveries are only in its reply: {error}")
         parts.state.outcome = outcome
         turn = replace(turn, parked=bool(outcome and outcome.why), warnings=tuple(self._warnings))
         turn, detail = parts.recorder.judged(turn, evidence, judgement, prompt)

@@ -76,8 +76,6 @@ def carry_out(parts: Parts, outcome: Outcome) -> None:
     why = one_line(parts.recorder.clean(outcome.why), _LONGEST_LINE)
     if is_open(parts.tracker.read(), task):
         parts.tracker.update(_edit(park, task, why) if why else _edit(tick, task))
-        if is_open(parts.tracker.read(), task) and not _has_twin(parts.tracker.read(), task):
-            raise UnstallError(f"Cannot mark “{one_line(task, 60)}” in {parts.layout.task_name}. Mark it by hand.")
         with suppress(UnstallError, OSError):  # The journal has all that a note would say.
             _write_notes(parts, task, own, why)
     if why:
@@ -89,10 +87,6 @@ def carry_out(parts: Parts, outcome: Outcome) -> None:
         forget(parts, task)
     state.outcome = None
     parts.save()
-
-
-def _has_twin(tasks: TaskList, text: str) -> bool:
-    return sum(task.text == text for task in tasks.tasks) > 1
 
 
 def _write_notes(parts: Parts, task: str, state: TaskState, why: str) -> None:
