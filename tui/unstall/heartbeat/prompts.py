@@ -20,7 +20,7 @@ TEXTS = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read
 EXPLORING_BEFORE_HYPOTHESIS = 3
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_TURN_FIELDS = {"task", "details", "messages", "learned", "files", "check", "failure", "blocker", "rules"}
+_TURN_FIELDS = {"task", "details", "messages", "learned", "files", "check", "failure", "blocker", "act", "rules"}
 _SYSTEM_FIELDS = {"report", "context"}
 _QUOTATION = re.compile(r"(?:, only words)?: “.*”|; the reply is .*")
 _FILES_SHOWN = 5
@@ -66,7 +66,7 @@ class Prompts:
     def order(
         self, task: Task, rung: Rung, state: TaskState, discoveries: Sequence[str], *, has_context: bool
     ) -> Order:
-        """`discoveries` and the task's lessons are included where the agent has no context to recall them from."""
+        """`discoveries`, the task's lessons and its files are included where the agent has no context to hold them."""
         words, layout = task_words(task), self._layout
         template = self._templates[prompt_name(rung, state)]
         forced = rung in ("force", "shrink")
@@ -77,10 +77,11 @@ class Prompts:
             details=clip(task.details, self._room),
             messages=_part("messages", messages="\n".join(state.told)),
             learned=_part("learned", learned="\n".join(known)[-self._room :]),
-            files=self._files(words) if "{files}" in template else "",
+            files=self._files(words) if "{files}" in template and (forced or not has_context) else "",
             check=self._check(task, state),
             failure=self._failure(state),
             blocker=state.blocker,
+            act=_part("act_builtin" if self._traits.takes_instructions else "act"),
             rules=self._rules(state, rung, has_context=has_context),
         )
         return Order(
@@ -110,8 +111,10 @@ class Prompts:
 
     def _check(self, task: Task, state: TaskState) -> str:
         last = state.last_check
-        if last and not last.passed and last.output.strip():
-            return _part("check_failed", command=last.command, output=last.output.strip()[-self._room // 8 :])
+        # That the task's check fails before the first turn is no news, and a small model copies paths out of it.
+        if state.turns and last and not last.passed and last.output.strip():
+            output = last.output.replace(f"{self._layout.root}/", "").strip()
+            return _part("check_failed", command=last.command, output=output[-self._room // 8 :])
         return _part("check", command=task.check)
 
     def _failure(self, state: TaskState) -> str:
