@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -25,6 +26,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _SPLIT_DEPTH = 3
 _MOST_PARTS = 200  # Each costs a thread.
+_REMEMBERED = 64  # A save is several events on one file, and a build is thousands in a few folders.
 
 
 class _Handler(events.FileSystemEventHandler):
@@ -61,6 +63,7 @@ class Watcher:
         """Every folder that is not ignored, now and as new ones appear."""
         ignores = Ignores(layout)
         flat: set[str] = set()
+        folder_name = lru_cache(maxsize=_REMEMBERED)(layout.name)
 
         def watch(name: str) -> None:
             for part, recursive in _plan(layout, ignores, name, _SPLIT_DEPTH):
@@ -69,13 +72,17 @@ class Watcher:
                     flat.add(path)
                 self._schedule(handler, path, recursive=recursive)
 
+        @lru_cache(maxsize=_REMEMBERED)
+        def wanted(path: str) -> Path | None:
+            folder, entry = os.path.split(path)
+            return None if ignores.skips_file(join(folder_name(folder), entry)) else Path(path)
+
         def handle(event: events.FileSystemEvent, path: str) -> None:
-            name = layout.name(path)
             if not event.is_directory:
-                if not ignores.skips_file(name):
-                    self._on_event(Path(path))
+                if file := wanted(path):
+                    self._on_event(file)
             elif os.path.dirname(path) in flat and os.path.isdir(path):
-                for folder in ignores.subfolders(name):
+                for folder in ignores.subfolders(layout.name(path)):
                     watch(folder)
                     # What was written there before the watch began.
                     for found in (layout.root / folder).glob("*"):
