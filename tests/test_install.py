@@ -82,9 +82,14 @@ def test_the_demo_runs_and_every_theme_loads(source, install, python, tmp_path, 
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("st", ["status", "stop"]), ("run --unt", ["--until-done"]), ("run --agent co", ["codex", "command"])],
+    [
+        ("st", "plain,status plain,stop"),
+        ("run --unt", "plain,--until-done"),
+        ("--agent co", "plain,codex plain,command"),
+        ("--sta", "plain,--start"),
+        ("code/sh", "dir,code/sh"),
+    ],
 )
-def test_completion_offers_commands_flags_and_choices(typed, offered):
+def test_completion_offers_commands_flags_choices_and_folders(typed, offered):
     words = {"COMP_WORDS": f"unstall {typed}", "COMP_CWORD": str(len(typed.split()))}
-    lines = run(UNSTALL, env=os.environ | words | {"_UNSTALL_COMPLETE": "bash_complete"}).splitlines()
-    assert lines == [f"plain,{word}" for word in offered]
+    assert run(UNSTALL, env=os.environ | words | {"_UNSTALL_COMPLETE": "bash_complete"}).split() == offered.split()

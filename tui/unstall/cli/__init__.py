@@ -1,12 +1,16 @@
 """The command line. A command's module is imported when it is used, and imports what is slow inside the command."""
 
 import importlib
+from typing import TYPE_CHECKING
 
 import click
 
 from unstall import __version__
 from unstall.errors import UnstallError
 from unstall.text import printable
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _MODULES = {
     "monitor": "monitor",
@@ -43,7 +47,17 @@ class Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own = bool(args) and args[0] in (*_MODULES, "-h", "--help", "--version")
-        return super().parse_args(ctx, args if own or ctx.resilient_parsing else ["monitor", *args])
+        completing_first_word = ctx.resilient_parsing and not args
+        return super().parse_args(ctx, args if own or completing_first_word else ["monitor", *args])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        """The first word may also be a flag of the monitor's, or its folder."""
+        from click.shell_completion import CompletionItem
+
+        from unstall.cli.monitor import monitor
+
+        found = super().shell_complete(ctx, incomplete) + monitor.shell_complete(ctx, incomplete)
+        return list({item.value: item for item in found}.values()) or [CompletionItem(incomplete, type="dir")]
 
     def invoke(self, ctx: click.Context) -> object:
         try:
