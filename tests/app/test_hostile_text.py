@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from support.stage import configure, seated
-from unstall.app.ink import block, ink, wrap
+from unstall.app.ink import block, ink, labelled, wrap
 from unstall.app.terminal import to_ascii
 from unstall.records import Action, CheckResult, Detail
 from unstall.workspace.tasks import TaskFile, park
@@ -100,9 +100,23 @@ async def test_ascii_mode_sends_nothing_else(hostile_stage):
             assert seat.text.isascii()
 
 
+async def test_a_crash_report_holds_no_secret(stage, monkeypatch, capfd):
+    def crash(*_):
+        local = "a local" + " value"
+        raise RuntimeError(f"{len(local)} {SECRET}")
+
+    with pytest.raises(Exception, match="RuntimeError"):
+        async with seated(stage.root) as seat:
+            monkeypatch.setattr(seat.monitor.feed, "read", crash)
+            await seat.until(lambda: seat.monitor.return_code)
+    report = capfd.readouterr().err
+    assert "RuntimeError: 13 [secret]" in report
+    assert "a local value" not in report
+
+
 @given(st.text(st.characters() | st.sampled_from("\x1b\n\t\r []中é")), st.integers(2, 40))
 def test_any_text_is_drawn_within_its_width_and_without_controls(text, width):
-    for line in (*block(text, width), *wrap(ink(text), width, 3)):
+    for line in (*block(text, width), *wrap(ink(text), width, 3), *labelled(ink(""), ink(text + " " * width), width)):
         assert not CONTROLS.search(line.plain)
         assert "\n" not in line.plain
         assert cell_len(line.plain.rstrip()) <= width

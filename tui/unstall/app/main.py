@@ -99,7 +99,7 @@ def prepare(
 def _farewell(monitor: Monitor) -> str:
     session = monitor.session
     if monitor.stopping and session.process and not session.folder.has_worker():
-        return "The worker has stopped. It resumes where it was when you open the monitor again.\n"
+        return "The worker has stopped. Opening the monitor again resumes it.\n"
     if not (session.owns_worker or session.folder.has_worker()):
         return ""
     where = "" if session.root == Path.cwd() else " " + shlex.quote(str(session.root))

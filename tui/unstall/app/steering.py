@@ -37,7 +37,7 @@ class Steering:
         except (UnstallError, OSError) as error:
             self._monitor.tell(str(error), "error")
         else:
-            if command.verb in _SENT:
+            if command.verb in _SENT and not self._monitor.view.status.watching:  # There the note tells.
                 self._monitor.tell(_SENT[command.verb])
 
     async def _confirm(self, title: str, text: str, label: str, command: Command) -> None:

@@ -14,7 +14,7 @@ _COLOURS = (GOOD, WARN, WARN, BAD, BAD)
 def meter(view: View, width: int, height: int) -> list[Content]:
     level = min(view.status.meter, _TOP)
     ladder = _ladder(view, _COLOURS[level])
-    reason = ink(view.status.reason) or ink("No stall on this task." if view.task else "No task is under way.", MUTED)
+    reason = ink(view.status.reason) or ink("Not stalled.", MUTED)
     if height >= 4:
         lines = [_bar(level, width), ladder]
     else:
