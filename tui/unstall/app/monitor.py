@@ -75,8 +75,9 @@ class Monitor(App[None], inherit_bindings=False):
 
     def on_ready(self) -> None:
         """Whatever the first frame does not need starts after it."""
-        gc.freeze()  # What is loaded by now stays. Left in, it makes each full collection a pause of 50 ms.
-        gc.enable()
+        if not gc.isenabled():  # The command line turns it off for the start.
+            gc.freeze()  # What is loaded by now stays. Left in, it makes each full collection a pause of 50 ms.
+            gc.enable()
         if self.begin == "start":
             self.start_worker()
         if self._remark:
