@@ -30,8 +30,8 @@ def frame(product, workspaces):
     """First frame with the task on it"""
     times = defaultdict(list)
 
-    def take(name, screen, word=WORD):
-        with screen:
+    def take(name, opening, word=WORD):
+        with opening as screen:
             times[name].append(screen.wait_for(word))
 
     with Model(silent) as model:

@@ -4,7 +4,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-from benchmarks.speed.programs import Screen, timed, wait_until
+from benchmarks.speed.programs import Screen, family, timed, wait_until
 from unstall.demo.server import Answer, Call, ScriptedServer
 from unstall.journal.folder import StateFolder
 from unstall.journal.status import Status, read_status
@@ -70,8 +70,12 @@ class Product:
     def time(self, *arguments):
         return timed(self.program, *arguments)
 
+    @contextmanager
     def monitor(self, root, model, interval=0):
-        return Screen(self.program, root, "--start", "--base-url", model.url, "--interval", interval)
+        with Screen(self.program, root, "--start", "--base-url", model.url, "--interval", interval) as screen:
+            yield screen
+            # A worker that began after the screen's processes were listed would outlive the benchmark.
+            wait_until(lambda: family(screen.pid)[1:], "the worker to start")
 
     @contextmanager
     def worker(self, root, model):
