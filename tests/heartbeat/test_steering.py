@@ -78,15 +78,15 @@ def test_it_waits_for_a_broken_task_file_to_be_mended(root):
 
 def test_half_done_work_is_held_until_it_is_rolled_back(root):
     shop(root, TWO)
-    half = turn("NEEDS_HUMAN: which rate?", write("cart.py", "def total(\n"), write("rates.py", "RATE = 2\n"))
+    half = turn("NEEDS_HUMAN: which rate?", write("cart.py", "def total(\n"), write("tax/rates.py", "RATE = 2\n"))
     with working(root, half, "Soon.") as worker:
         worker.next(state="needs_human")
-        wait_for(lambda: worker.status.half_done == ("cart.py", "rates.py"))
+        wait_for(lambda: worker.status.half_done == ("cart.py", "tax/rates.py"))
         assert unstall("rollback", root, input="n\n").returncode == 1
         unstall("rollback", root, "--yes")
         worker.next(task="Create VERSION")
     assert (root / "cart.py").read_text() == BROKEN
-    assert not (root / "rates.py").exists()
+    assert not (root / "tax/rates.py").exists()
 
 
 def test_or_built_upon_if_the_person_says_so(root):

@@ -109,8 +109,8 @@ class Exchange:
         if action.kind == "shell":
             words = (*written_paths(action.target), *mentions(action.target[:2000]))
             self._parts.tree.expect(words[:_WORDS_FOLLOWED])
-        else:
-            self._parts.tree.expect(edit.path for edit in action.edits)
+        elif action.kind != "read":
+            self._parts.tree.expect([edit.path for edit in action.edits] or [action.target[:1000]])
 
     def _finished(self, action: Action) -> None:
         now = time.time()
