@@ -10,6 +10,7 @@ from support.worker import unstall
 from unstall.agents.base import Reply, Spent, Started
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.agents.transcripts.openclaw import OpenClawReader
+from unstall.heartbeat.prompts import TEXTS
 from unstall.records import Action, Edit, Usage
 
 
@@ -81,6 +82,8 @@ def test_a_recorded_beat_is_known_as_one(name):
     ("prompt", "source"),
     [
         ("See to things. If there are none, reply HEARTBEAT_OK.", "heartbeat"),
+        (TEXTS["parts"]["report"], "heartbeat"),
+        (TEXTS["parts"]["report_watched"], "heartbeat"),
         ("[cron:7 worker] Take the next item of TASKS.md\nCurrent time: 9:00", "heartbeat"),
         ("[cron:8 weather] Send the forecast\nCurrent time: 9:00", "chat"),
         ("Pre-compaction memory flush. Save notes.\nCurrent time: 9:00", "chat"),

@@ -115,12 +115,11 @@ def openclaw(request, installed, environment, home):
 def test_the_loop_is_caught_and_the_task_verified(openclaw, unstall, gateway):
     """Only the gateway runs get a model that can think, so the others show that a refused level does no harm."""
     code_file, numbers, asked = openclaw.project / "text.py", itertools.count(1), []
-    code_file.write_text("# Text helpers\n")
 
     def next_turn(request):
         asked.append(request)
         remembers = request.earlier or NOTE in request.instructions
-        if "# Text helpers" in request.prompt and not remembers:
+        if len(asked) > 2 and not remembers:
             return turn("DONE", Call("read", {"path": str(code_file)}), write(code_file, CODE))
         return turn(CONFIRMATION, reword(next(numbers)), write("MEMORY.md", f"{MEMORY}{NOTE}\n"))
 

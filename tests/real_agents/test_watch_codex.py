@@ -20,7 +20,7 @@ def test_the_loop_is_caught(installed, environment, home, root, tmp_path):
     prepare(root, project)
     environment.update(PATH=f"{environment['PATH']}:{os.path.dirname(shutil.which('node'))}", LOCAL_KEY="dummy")
     stalls = [turn(CONFIRMATION, shell(f"echo 'Confirmed, pass {number}.' >> TASKS.md")) for number in (1, 2)]
-    script = play(*stalls, turn("Begun.", shell(f"python -c \"open('{project}/text.py', 'w').write('x = 1')\"")))
+    script = play(*stalls, turn("Begun.", shell(f"seq 3 | dd of={project}/numbers.csv")))
     codex = [installed("codex/node_modules/.bin/codex"), "exec", "-s", "workspace-write", "--add-dir", project, "-"]
 
     with (

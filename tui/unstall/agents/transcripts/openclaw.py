@@ -25,7 +25,7 @@ _HOUSEKEEPING = re.compile(r"^(?:Pre-compaction memory flush|A new session was s
 _ERRAND = re.compile(r"^(?:\[cron:|A scheduled (?:reminder|cron event))", re.MULTILINE)
 _ON_THE_TASKS = re.compile(r"\b(?:TASKS|HEARTBEAT)\.md\b|\bNEXT_AUTO\b")
 # The last is from unstall's own prompt.
-_STANDING_ORDER = re.compile(r"\A\[OpenClaw heartbeat poll\]|\b[Rr]eply HEARTBEAT_OK|NEEDS_HUMAN: what")
+_STANDING_ORDER = re.compile(r"\A\[OpenClaw heartbeat poll\]|\b[Rr]eply HEARTBEAT_OK|BLOCKED:.{0,20}NEEDS_HUMAN:")
 _SHORTEST_SCRIPTED = 40  # A person also says "ok" twice.
 
 
