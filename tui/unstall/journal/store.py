@@ -79,6 +79,7 @@ class Journal:
 
     def _prepare(self, folder: StateFolder) -> int:
         self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA cache_size = 64")  # pages: the system caches the file anyway
         if not self._one("PRAGMA user_version"):
             with folder.setting_up():
                 if not self._one("PRAGMA user_version"):

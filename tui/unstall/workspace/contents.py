@@ -22,6 +22,7 @@ _AT_ONCE = 200
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
+PRAGMA cache_size = 64;
 CREATE TABLE IF NOT EXISTS files (
     name BLOB, signature INTEGER, digest TEXT, mode INTEGER, PRIMARY KEY (name, signature)
 );
