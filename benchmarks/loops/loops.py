@@ -9,6 +9,7 @@ from unittest import mock
 from benchmarks.loops.tasks import CHECK, PROMPTS, Task
 from benchmarks.loops.trial import RecordedAgent, Trial, is_ticked, passes, recorded_agent, set_up
 from unstall.agents.base import AgentError, Order, Reply
+from unstall.heartbeat import duty
 from unstall.heartbeat import main as worker
 from unstall.records import Action, Turn
 from unstall.settings import Settings
@@ -40,7 +41,7 @@ async def _unstall(task: Task, trial: Trial, root: Path, settings: Settings) -> 
 
     with (
         mock.patch.object(worker, "open_agent", lambda setup: recorded_agent(setup, task, trial)),
-        mock.patch.object(worker, "stop_on_signals"),  # Ctrl-C is to end the run, and not to score as a failure
+        mock.patch.object(duty, "stop_on_signals"),  # Ctrl-C is to end the run, and not to score as a failure
     ):
         await worker.run_worker(root, settings, note)
     passed = await passes(task, root, settings)

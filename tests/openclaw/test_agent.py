@@ -65,6 +65,7 @@ async def test_turns_continue_a_conversation_until_it_is_forgotten(home, root, g
     assert (sent[0]["message"], "local" in sent[0]) == (prompt, not listens)
     assert not any("agent" in each for each in sent if version == "old")  # It would mean the person's own chat.
     assert agent.traits.rereads_memory
+    assert ("memory.md" in agent.traits.guarded) == (version == "new")
 
 
 async def test_higher_rungs_think_more_as_far_as_the_model_can(home, root):

@@ -116,12 +116,16 @@ def test_the_loop_is_caught_and_the_task_verified(openclaw, unstall, gateway):
     """Only the gateway runs get a model that can think, so the others show that a refused level does no harm."""
     code_file, numbers, asked = openclaw.project / "text.py", itertools.count(1), []
 
+    # The newer version would stop trusting a MEMORY.md that was set aside, so there the note goes elsewhere.
+    notes = "MEMORY.md" if openclaw.version == OLD else "AGENTS.md"
+    idle = [write("MEMORY.md", f"{MEMORY}Checked.\n"), write(notes, f"{MEMORY * (notes == 'MEMORY.md')}{NOTE}\n")]
+
     def next_turn(request):
         asked.append(request)
         remembers = request.earlier or NOTE in request.instructions
         if len(asked) > 2 and not remembers:
             return turn("DONE", Call("read", {"path": str(code_file)}), write(code_file, CODE))
-        return turn(CONFIRMATION, reword(next(numbers)), write("MEMORY.md", f"{MEMORY}{NOTE}\n"))
+        return turn(CONFIRMATION, reword(next(numbers)), *idle)
 
     with openclaw.serving(play(then=next_turn), gateway=gateway, thinks=gateway):
         code, turns = openclaw.drive(unstall, "--max-turns", 4)
@@ -132,20 +136,19 @@ def test_the_loop_is_caught_and_the_task_verified(openclaw, unstall, gateway):
         ("force", "done"),
     ]
     assert (code, turns[-1]["verified"], code_file.read_text()) == (0, True, CODE)
-    assert sorted(turns[0]["changed"]) == ["MEMORY.md", "TASKS.md"]
-    assert [each["input_tokens"] for each in turns] == [3000] * 3
+    assert sorted(turns[0]["changed"]) == sorted({"MEMORY.md", notes, "TASKS.md"})
+    assert [each["input_tokens"] for each in turns] == [4000, 4000, 3000]
     assert "- [x] Add slugify() to text.py" in (openclaw.root / "TASKS.md").read_text()
     for request in asked:
         assert all(words in request.prompt for words in ("Add slugify()", "task file is kept for you", RULES.strip()))
         assert NOTE not in request.instructions and not request.earlier
-    # The newer version stops loading a MEMORY.md that its agent writes to after anyone else has, so not the third.
-    assert [MEMORY.strip() in request.instructions for request in asked[:2]] == [True, True]
+    assert [MEMORY.strip() in request.instructions for request in asked] == [True] * 3
     assert (asked[-1].body.get("reasoning_effort") == "high") == gateway
     assert asked[0].body.get("reasoning_effort") != "high"
 
     version = next(each for each in turns[0]["warnings"] if "set aside" in each).split("restore ")[1].split("`")[0]
     subprocess.run([sys.executable, "-m", "unstall", "restore", version, openclaw.root], check=True)
-    assert NOTE in (openclaw.root / "MEMORY.md").read_text()
+    assert NOTE in (openclaw.root / notes).read_text()
     _, audited = unstall("audit", *sorted(openclaw.transcripts(), key=lambda path: path.stat().st_mtime))
     assert [each["verdict"] for each in audited] == ["bookkeeping", "bookkeeping", "done"]
 

@@ -68,6 +68,7 @@ class Traits:
     calls: Literal["lockstep", "reported", "hidden"] = "reported"
     takes_instructions: bool = False  # otherwise the rules go into the prompt
     rereads_memory: bool = False  # it loads the memory files by itself, so a stalled turn's notes are set aside
+    guarded: tuple[str, ...] = ()  # except from these files, which it would stop trusting; in lower case
     window: int = 200_000  # tokens of context, which bound what a prompt carries
     billed: bool = True  # by the token, so the dollar limit applies
 

@@ -201,7 +201,13 @@ class Beat:
         parts.agent.forget_turn()
         if parts.agent.traits.rereads_memory:
             notes = [c for c in evidence.changes if c.role == "control" and c.path != parts.layout.task_name]
-            self._warnings += versions.set_aside(parts.journal, parts.layout, turn.number, notes, evidence.actions)
+            guarded = [change for change in notes if change.path.lower() in parts.agent.traits.guarded]
+            others = [change for change in notes if change not in guarded]
+            self._warnings += versions.set_aside(parts.journal, parts.layout, turn.number, others, evidence.actions)
+            self._warnings += (
+                f"Its notes stay in {change.path}, which the agent would stop loading if unstall edited it."
+                for change in guarded
+            )
 
 
 def check_label(task: Task | None, state: TaskState) -> Literal["passing", "failing"] | None:

@@ -1,34 +1,24 @@
 """Puts a follower together, runs it, and takes it apart."""
 
 import asyncio
-import os
 import sqlite3
 import time
-from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
 from unstall.errors import UnstallError
-from unstall.heartbeat.board import Board, Listener
+from unstall.heartbeat.board import Listener
 from unstall.heartbeat.budget import Budget
-from unstall.heartbeat.main import stop_on_signals
-from unstall.heartbeat.recorder import Recorder
+from unstall.heartbeat.duty import Duty, on_duty
 from unstall.heartbeat.signals import Signals
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import receive
-from unstall.journal.status import Status
-from unstall.journal.store import Journal
-from unstall.masking import Masker
-from unstall.notify import Notifier
-from unstall.processes import end_leftovers
 from unstall.settings import Settings
 from unstall.watching.follower import Follower
 from unstall.watching.referee import Referee
 from unstall.watching.sender import Sender
 from unstall.watching.subject import Subject, find_subject
 from unstall.watching.transcripts import Transcripts
-from unstall.workspace.contents import Contents
 from unstall.workspace.layout import Layout
-from unstall.workspace.scan import Tree
 from unstall.workspace.tasks import find_task_file
 from unstall.workspace.watch import Watcher
 
@@ -42,65 +32,26 @@ async def run_follower(root: Path, settings: Settings, listener: Listener) -> No
     """Returns when it is stopped. Raises UnstallError for what waiting cannot fix."""
     subject = find_subject(root, settings)
     layout = Layout(root, find_task_file(root, settings.tasks), settings)
-    layout.require_folders()
-    folder, masker = StateFolder.of(root), Masker.from_environment(*settings.notify)
-    status = Status(
-        str(root),
-        "starting",
-        pid=os.getpid(),
-        watching=True,
-        agent=subject.name.lower(),
-        task_file=str(layout.task_file),
-        projects=tuple(map(str, layout.projects)),
-    )
-    stale = list(folder.inbox.glob("*.json"))  # meant for an earlier worker
-    with folder.held():
-        for path in stale:
-            path.unlink(missing_ok=True)
-        board, signals = Board(folder, status, masker, listener), Signals()
-        board.flush()
-        stop_on_signals(signals.stop)
-        try:
-            async with AsyncExitStack() as stack:
-                follower = await _assemble(stack, subject, settings, layout, folder, board, masker, signals)
-                await _follow(follower, subject, layout, folder, signals)
-        except (UnstallError, OSError, sqlite3.Error) as error:
-            board.enter("failed", str(error))
-            raise UnstallError(board.status.note) from error
-        else:
-            board.enter("stopped")
-        finally:
-            board.flush()
+    async with on_duty(layout, settings, listener, watching=True) as duty:
+        duty.board.update(agent=subject.name.lower())
+        await _follow(await _assemble(duty, subject, settings, layout), subject, layout, duty.folder, duty.signals)
 
 
-async def _assemble(
-    stack: AsyncExitStack,
-    subject: Subject,
-    settings: Settings,
-    layout: Layout,
-    folder: StateFolder,
-    board: Board,
-    masker: Masker,
-    signals: Signals,
-) -> Follower:
-    end_leftovers(folder)
-    stack.callback(end_leftovers, folder)
-    journal = stack.enter_context(closing(Journal(folder)))
-    tree = Tree(layout, stack.enter_context(closing(Contents(layout.root, folder.contents))))
-    notifier = stack.enter_context(closing(Notifier(settings, layout.root, masker)))
+async def _assemble(duty: Duty, subject: Subject, settings: Settings, layout: Layout) -> Follower:
+    stack, board, journal = duty.stack, duty.board, duty.journal
     budget = Budget(settings, journal, billed=not (subject.openclaw and subject.openclaw.is_on_plan(settings.model)))
-    referee = Referee(journal, Recorder(journal, board, masker, settings.journal_mb), tree, budget)
+    referee = Referee(journal, duty.recorder, duty.tree, budget)
     referee.close_open_rows()
     stack.callback(referee.close_open_rows)
     transcripts = Transcripts(subject, layout, settings.turn_seconds)
-    sender = Sender(subject.openclaw, settings, layout, folder, signals.wake) if subject.openclaw else None
+    sender = Sender(subject.openclaw, settings, layout, duty.folder, duty.signals.wake) if subject.openclaw else None
     intervenes = settings.intervene and sender is not None
     if sender:
         stack.push_async_callback(sender.close)
         if intervenes:
             await sender.open()  # so that a missing program shows now, and not in the night
     board.update(turn=journal.last_number(), day_usd=budget.dollars if intervenes else None)
-    return Follower(subject.name, transcripts, referee, sender, board, budget, notifier, intervenes)
+    return Follower(subject.name, transcripts, referee, sender, board, budget, duty.notifier, intervenes)
 
 
 async def _follow(follower: Follower, subject: Subject, layout: Layout, folder: StateFolder, signals: Signals) -> None:

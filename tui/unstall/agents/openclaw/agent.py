@@ -29,6 +29,7 @@ _ANSWER_SECONDS = 120
 _OWN_LIMIT_LATER = 60  # Its time limit only matters if unstall dies, so ours must come first.
 _LONGEST_LIMIT = 2_000_000  # seconds; Node's timers overflow a little later
 _SAME_START = 5  # seconds between OpenClaw's clock and the kernel's
+_TRUSTING_VERSIONS = ("2026.1.", "2026.2.", "2026.3.")
 _THINKING = ("high", "xhigh")
 _BAD_THINKING = re.compile(r'Thinking level "\w+" is (?:not|only) supported|Invalid thinking level')
 _HOPELESS = re.compile(r"unknown option|[Ii]nvalid config|Config invalid|Unknown (?:agent|model)|No API key found")
@@ -97,7 +98,9 @@ class OpenClawAgent:
     @property
     def traits(self) -> Traits:
         on_plan = self._config.is_on_plan(self._settings.model)
-        return Traits(f"openclaw {self._version}".strip(), rereads_memory=True, billed=not on_plan)
+        # Later versions stop loading these for good, once their agent writes on top of anyone else's edit.
+        guarded = () if self._version.startswith(_TRUSTING_VERSIONS) else ("memory.md", "user.md")
+        return Traits(f"openclaw {self._version}".strip(), rereads_memory=True, guarded=guarded, billed=not on_plan)
 
     @property
     def has_context(self) -> bool:
