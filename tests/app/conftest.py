@@ -8,7 +8,9 @@ from unstall.app import ink
 def plain_environment(monkeypatch):
     """The same colours and secrets on every machine."""
     monkeypatch.setenv("COLORTERM", "truecolor")
-    monkeypatch.delenv("VISUAL", raising=False)
+    monkeypatch.setenv("TERM", "xterm-256color")
+    for name in ("VISUAL", "COLUMNS", "LINES"):
+        monkeypatch.delenv(name, raising=False)
     ink._masker.cache_clear()
 
 
