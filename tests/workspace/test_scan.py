@@ -45,7 +45,7 @@ def after(root, contents):
     ("command", "expected"),
     [
         ("touch a.py; cp a.py b; mv b a.py; mkdir empty", []),
-        ("cp -p a.py /dev/null; touch -r a.py ../stamp; echo 2 > a.py; touch -r ../stamp a.py", ["a.py"]),
+        ("touch -r a.py ../stamp; echo 2 > a.py; touch -r ../stamp a.py", ["a.py"]),
         ("chmod +x a.py", ["a.py"]),
         ("mv lib pkg", ["lib/b.py", "pkg/b.py"]),
         ("ln -s nowhere link; mkfifo pipe", ["link", "pipe"]),
