@@ -8,7 +8,7 @@ import click
 
 from benchmarks.speed import commands, monitor, table, turns
 from benchmarks.speed.product import CONFIG, Product
-from benchmarks.speed.workspaces import Workspaces
+from benchmarks.speed.workspaces import Workspaces, remove_tree
 from unstall.settings import config_file
 
 _PAGE = Path(__file__).parents[2] / "docs/speed.md"
@@ -43,15 +43,17 @@ def main(environment, only, write):
         click.echo(line)
 
     say(table.machine())
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder).resolve()
+    scratch = Path(tempfile.mkdtemp(prefix="unstall-speed-")).resolve()
+    try:
         _move_home(scratch / "home")
         for part in map(_PARTS.get, only or _PARTS):
             say(f"\n### {part.__doc__}\n\n{table.HEAD}")
             for row in part(Product(environment), Workspaces(scratch)):
                 say(row)
-    if write:
-        table.write_into(_PAGE, "\n".join(lines))
+        if write:
+            table.write_into(_PAGE, "\n".join(lines))
+    finally:
+        remove_tree(scratch)
 
 
 if __name__ == "__main__":

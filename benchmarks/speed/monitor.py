@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import shutil
 import subprocess
 import sys
 import time
@@ -15,7 +14,7 @@ from benchmarks.speed import ralph
 from benchmarks.speed.product import Model, editing, silent, status
 from benchmarks.speed.programs import Screen, cpu_seconds, family, wait_until
 from benchmarks.speed.table import Row, ms, time_row
-from benchmarks.speed.workspaces import LARGE, SMALL, WORD, Shape, write_tasks
+from benchmarks.speed.workspaces import LARGE, SMALL, WORD, Shape, remove_tree, write_tasks
 
 _HERE = Path(__file__).parent
 _OPENINGS = 7
@@ -108,12 +107,13 @@ def idle(product, workspaces):
     yield Row(f"From a first start until idle: {LARGE}", settling)
 
 
-def _save_files(root, words, storm=None):
+def _save_files(root, numbers, storm=None):
     """Saves a work file and the task file by turns, each with a word of its own. Returns when each was saved."""
     saved = {}
     while (storm.poll() is None or len(saved) < 4) if storm else len(saved) < 2 * _SAVES:
-        saved[word := next(words)] = time.perf_counter()
-        if len(saved) % 2:
+        kind = "task" if len(saved) % 2 else "work"
+        saved[word := f"{kind}{next(numbers):04}x"] = time.perf_counter()
+        if kind == "work":
             (root / "saved" / f"{word}.py").write_text("value = 1\n")
         else:
             write_tasks(root, f"Add {word} to text.py")
@@ -131,21 +131,23 @@ def _delay_row(name, screen, saved):
 
 def save(product, workspaces):
     """A file saved, to the screen"""
-    words = (f"saved{n:04}x" for n in itertools.count())
+    numbers = itertools.count()
     for shape in (SMALL, LARGE):
         root, stormy = workspaces.get(shape), {}
         for folder in ("saved", *(f"made/{storm}/{n}" for storm in range(_STORMS) for n in range(20))):
             (root / folder).mkdir(parents=True)
         with Model(editing) as model, product.monitor(root, model, interval=600) as screen:
             wait_until(lambda root=root: status(root).state == "resting", "the first turn")
-            calm = _save_files(root, words)
+            calm = _save_files(root, numbers)
             for number in range(_STORMS):
                 command = [sys.executable, "-P", _HERE / "storm.py", root / f"made/{number}"]
                 with subprocess.Popen(command, stdout=subprocess.PIPE) as storm:
                     storm.stdout.readline()
-                    stormy |= _save_files(root, words, storm)
+                    stormy |= _save_files(root, numbers, storm)
                 time.sleep(2)
         for folder in ("saved", "made"):
-            shutil.rmtree(root / folder)
+            remove_tree(root / folder)
         yield _delay_row(f"Calm: {shape}", screen, calm)
-        yield _delay_row("In a storm of 20,000 events", screen, stormy)
+        for kind in ("task", "work"):
+            saved = {word: at for word, at in stormy.items() if word.startswith(kind)}
+            yield _delay_row(f"In a storm of 20,000 events: a {kind} file", screen, saved)

@@ -1,8 +1,10 @@
 """The made-up workspaces and journals that the product is timed on."""
 
+import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -74,6 +76,13 @@ class Workspaces:
                 for number in range(1, turns + 1):
                     journal.record(*_old_turn(number, turns))
         return folder.journal
+
+
+def remove_tree(top):
+    """On a disk that discards each freed block, deleting one file at a time takes minutes."""
+    with ThreadPoolExecutor(32) as pool:
+        list(pool.map(shutil.rmtree, [folder for folder, inner, _ in os.walk(top) if not inner]))
+    shutil.rmtree(top, ignore_errors=True)
 
 
 def _place(inside, outside, *, wanted):
