@@ -13,7 +13,7 @@ from unstall.records import Action, Edit, Usage
 async def test_a_turn_streams_its_calls_reply_and_usage(root, api):
     reply = Answer("All written.\nDONE", usage=Usage(900, 800, 7))
     async with scripted(root, play(turn(reply, write("a.py", "x = 1\n"), read("a.py"))), api=api) as (agent, server):
-        assert agent.traits == Traits("scripted", calls="lockstep", takes_instructions=True)
+        assert agent.traits == Traits("scripted", calls="lockstep", takes_instructions=True, window=32_000)
         assert not agent.has_context
         events = await events_of(agent, "Write a.py", instructions="The rules.")
         assert agent.has_context

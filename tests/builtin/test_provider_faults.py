@@ -70,6 +70,14 @@ async def test_a_server_that_never_starts_its_answer_times_out(root):
         assert "sent nothing" in str(await failure(agent))
 
 
+async def test_a_proxys_error_page_is_waited_out_once_the_server_has_answered(root):
+    page = Fault(404, body="<html>The tunnel is offline</html>")
+    async with scripted(root, play(page, "Hi.", page)) as (agent, _):
+        assert (await failure(agent)).fatal
+        await events_of(agent)
+        assert not (await failure(agent)).fatal
+
+
 async def test_a_rejected_conversation_is_dropped(root, api):
     async with scripted(root, lambda request: Fault(400) if request.earlier else Answer("Hi."), api=api) as (agent, _):
         await events_of(agent)

@@ -1,4 +1,4 @@
-"""The connection to the server. The only module that touches the SDK."""
+"""The connection to the server, through the OpenAI SDK."""
 
 import asyncio
 import json
@@ -26,7 +26,7 @@ class Endpoint:
         self.is_openai = self.name.endswith("api.openai.com")
         self._silence = settings.silence_seconds or None
         self._has_answered = False
-        self._client = openai.AsyncOpenAI(
+        self.client = openai.AsyncOpenAI(
             api_key=_key(required=self.is_openai),
             base_url=url,
             max_retries=0,  # the worker backs off, where the person can see it
@@ -51,9 +51,7 @@ class Endpoint:
         except TimeoutError:
             raise AgentError(f"{self.name} sent nothing for {self._silence:g} seconds (silence_seconds).") from None
         except openai.APIStatusError as error:
-            self._has_answered = True
-            wait = retry_after(error.response.headers)
-            raise explain(self.name, body["model"], error.body, error.status_code, wait) from error
+            raise self._refusal(error, body["model"]) from error
         except openai.APIConnectionError as error:
             raise self._unreachable(error) from error
         except openai.APIError as error:
@@ -63,9 +61,17 @@ class Endpoint:
         # `create` would walk the whole conversation against its type hints on every request, and build a model for
         # every event. "replace" is for lone surrogates, which come with file names that are not UTF-8.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-        return await self._client.post(
+        return await self.client.post(
             path, cast_to=object, content=content, stream=True, stream_cls=openai.AsyncStream[object]
         )
+
+    def _refusal(self, error: openai.APIStatusError, model: str) -> AgentError:
+        status = error.status_code
+        # A tunnel or proxy shows a page of its own while the server behind it restarts.
+        if self._has_answered and status in (403, 404) and not isinstance(error.body, dict):
+            return AgentError(f"{self.name} answered with an error page (HTTP {status}) in place of the API.")
+        self._has_answered = True
+        return explain(self.name, model, error.body, status, retry_after(error.response.headers))
 
     def _unreachable(self, error: openai.APIConnectionError) -> AgentError:
         if was_refused(error):
@@ -75,7 +81,7 @@ class Endpoint:
         return AgentError(f"The connection to {self.name} failed: {cause}.")
 
     async def close(self) -> None:
-        await self._client.close()
+        await self.client.close()
 
 
 def _host(url: str) -> str:

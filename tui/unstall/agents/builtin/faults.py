@@ -51,7 +51,8 @@ def explain(server: str, model: str, body: object, status: int = 0, wait: float 
         window = fields.get("n_ctx")
         return Overflow(f"{server} said: {said}.", window if isinstance(window, int) and window > 0 else None)
     if status in (400, 405, 415, 422):
-        return Rejected(f"{server} rejected the request: {said}.")
+        advice = 'Check --model and --api. A model that does not reason needs the setting `effort = ""`'
+        return Rejected(f"{server} rejected the request ({said}). {advice}.")
     return AgentError(f"{server} failed{f' with HTTP {status}' if status else ''}: {said}.", retry_after=wait)
 
 

@@ -10,13 +10,12 @@ from unstall.agents.builtin.apis import Response
 from unstall.agents.builtin.conversation import Conversation, Json
 from unstall.agents.builtin.endpoint import Endpoint
 from unstall.agents.builtin.faults import Overflow, Rejected, explain
+from unstall.agents.harder import effort_for, model_for
 from unstall.records import Usage
-from unstall.settings import Settings
+from unstall.settings import DEFAULT_MODEL, Settings
 
-DEFAULT_MODEL = "gpt-5.4"
 # In tokens. An overflow corrects a guess that is too large.
 _OPENAI_WINDOW, _OTHER_WINDOW, _SMALLEST_WINDOW = 128_000, 32_000, 2048
-_MORE_EFFORT = {"none": "medium", "minimal": "medium", "low": "high", "medium": "high"}
 
 
 class Model:
@@ -30,7 +29,7 @@ class Model:
         self.name = settings.model or DEFAULT_MODEL
 
     def name_for(self, order: Order) -> str:
-        return (order.harder and self._settings.fallback_model) or self.name
+        return model_for(order, self._settings) or self.name
 
     @property
     def result_limit(self) -> int:
@@ -89,7 +88,7 @@ class Model:
             instructions=order.instructions,
             turns=conversation.turns,
             tools=tools,
-            effort=_MORE_EFFORT.get(settings.effort, settings.effort) if order.harder else settings.effort,
+            effort=effort_for(order, settings.effort),
             temperature=settings.temperature,
             # Small models ramble until they are stopped.
             output_limit=settings.max_output_tokens if is_openai else self._output_room,
