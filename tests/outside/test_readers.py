@@ -96,6 +96,23 @@ def test_an_old_rollout_ends_a_turn_at_the_next_prompt():
     assert {each.source for each in only(Began, items)} == {"chat"}
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ({"subagent": "review"}, "chat"),
+        ({"subagent": {"thread_spawn": {"parent_thread_id": "t", "depth": 1}}}, "chat"),
+        ("exec", "unknown"),
+    ],
+)
+def test_a_sub_agent_is_not_held_to_the_task(source, expected):
+    records = [
+        rollout_line("session_meta", source=source),
+        rollout_line("turn_context", model="m"),
+        rollout_line("event_msg", type="user_message", message="Find the callers"),
+    ]
+    assert [each.source for each in only(Began, read_all(CodexRolloutReader(), records))] == [expected]
+
+
 def test_without_a_sandbox_nothing_is_a_denial():
     records = call("exec_command", {"cmd": "touch /a"}, "Process exited with code 1\nOutput:\nRead-only file system")
     context = rollout_line("turn_context", sandbox_policy={"type": "danger-full-access"})

@@ -20,8 +20,10 @@ STALLS: frozenset[Verdict] = frozenset({"false_done", "churn", "bookkeeping", "r
 
 Rung = Literal["heartbeat", "redirect", "force", "shrink", "park"]
 LADDER: tuple[Rung, ...] = get_args(Rung)
+FULL = len(LADDER) - 1  # the meter at which a task is parked
 
 Role = Literal["work", "control"]
+ActionKind = Literal["read", "write", "shell", "plan", "other"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class Edit:
 class Action:
     """One tool call. `read` covers listing, searching and fetching; `plan` is an agent's own to-do tool."""
 
-    kind: Literal["read", "write", "shell", "plan", "other"]
+    kind: ActionKind
     tool: str
     target: str  # the command, the path or the query
     output: str = ""
@@ -122,6 +124,11 @@ class Turn:
     @property
     def stalled(self) -> bool:
         return self.verdict in STALLS
+
+    @property
+    def is_unpaid_error(self) -> bool:
+        """Such a turn does not count against the day's limit."""
+        return self.verdict == "error" and not (self.usage.input or self.usage.output)
 
     def event(self) -> dict[str, object]:
         """The turn as `--json` prints it."""

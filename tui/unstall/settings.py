@@ -17,6 +17,7 @@ Hours = Annotated[str, msgspec.Meta(pattern=r"^(([01]?\d|2[0-3]):[0-5]\d-([01]?\
 AgentName = Literal["openai", "codex", "openclaw", "acp", "command"]
 PromptName = Literal["system", "heartbeat", "redirect", "force", "shrink", "another_way", "hypothesis"]
 
+DEFAULT_MODEL = "gpt-5.4"  # the built-in agent's
 _ENVIRONMENT = {"base_url": "OPENAI_BASE_URL"}
 
 
@@ -24,7 +25,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     # The agent
     agent: AgentName = "openai"
     command: str = ""
-    model: str = ""  # empty: gpt-5.4 for the built-in agent, and an outside agent's own choice
+    model: str = ""  # empty: DEFAULT_MODEL for the built-in agent, and an outside agent's own choice
     fallback_model: str = ""
     base_url: str = ""
     api: Literal["responses", "chat"] | None = None  # None: Responses for OpenAI, Chat Completions elsewhere

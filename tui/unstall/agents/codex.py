@@ -6,7 +6,7 @@ import json
 from collections.abc import AsyncGenerator, Iterator
 
 from unstall.agents.base import Agent, AgentError, Event, Order, Reply, Said, Spent, Started, Traits
-from unstall.agents.effort import more_effort
+from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import Program, find_program, running
 from unstall.agents.registry import Setup
 from unstall.agents.transcripts.base import Began, Ended, Item
@@ -89,15 +89,14 @@ class CodexAgent:
 
     @property
     def has_context(self) -> bool:
-        return bool(self._events.thread)
+        return bool(self._reader.thread)
 
     async def run(self, order: Order) -> AsyncGenerator[Event, None]:
-        settings = self._setup.settings
-        model = (order.harder and settings.fallback_model) or settings.model
-        events, rollout, turn = self._events, self._rollout, Merger(model)
+        model = model_for(order, self._setup.settings)
+        reader, rollout, merger = self._reader, self._rollout, Merger(model)
         # What a cut turn left behind is not this turn's, but it was paid for.
-        events.finish()
-        for item in [*rollout.news(events.thread), *rollout.reader.finish()]:
+        reader.finish()
+        for item in [*rollout.news(reader.thread), *rollout.reader.finish()]:
             if isinstance(item, Spent):
                 yield item
 
@@ -106,30 +105,31 @@ class CodexAgent:
         ) as program:
             while (line := await _line_or_quiet(program)) != b"":
                 # The rollout is read only when all that was printed is in, which is how repeats are known.
-                for event in turn.printed(events.feed_line(line)) if line else turn.logged(rollout.news(events.thread)):
+                events = merger.printed(reader.feed_line(line)) if line else merger.logged(rollout.news(reader.thread))
+                for event in events:
                     yield event
             await program.wait()
-        last = [*turn.logged(rollout.news(events.thread)), *turn.unlogged_usage()]
+        last = [*merger.logged(rollout.news(reader.thread)), *merger.unlogged_usage()]
         self._on_plan = self._on_plan or rollout.reader.on_plan
         self._model = rollout.reader.model or model
         for event in last:
             yield event
-        if turn.ended is None:
+        if merger.ended is None:
             self.forget_all()  # the thread may be what it cannot open
             raise self._explain(program)
-        if turn.ended.error:
-            raise turn.ended.error
+        if merger.ended.error:
+            raise merger.ended.error
 
     def _command(self, order: Order, model: str) -> list[str]:
-        effort = self._setup.settings.effort or "medium"
+        effort = effort_for(order, self._setup.settings.effort or "medium")
         return [
             *(*self._argv, "exec", "--json", "-s", "workspace-write"),
             *(f"--add-dir={folder}" for folder in self._setup.layout.projects),
             *([f"--model={model}"] if model else []),
-            *("-c", f"model_reasoning_effort={json.dumps(more_effort(effort) if order.harder else effort)}"),
+            *("-c", f"model_reasoning_effort={json.dumps(effort)}"),
             # Unlike `--disable`, this form is accepted by versions that do not have the feature.
             *("-c", "features.unbounded_connection_retries=false"),
-            *(["resume", self._events.thread] if self.has_context else []),
+            *(["resume", self._reader.thread] if self.has_context else []),
             "-",
         ]
 
@@ -144,7 +144,7 @@ class CodexAgent:
         self.forget_all()
 
     def forget_all(self) -> None:
-        self._events = CodexExecReader()
+        self._reader = CodexExecReader()
         self._rollout = Rollout()
 
     async def close(self) -> None:
@@ -152,6 +152,7 @@ class CodexAgent:
 
 
 async def _line_or_quiet(program: Program) -> bytes | None:
+    """The next line, None if the program is quiet, or nothing at the end."""
     try:
         async with asyncio.timeout(_QUIET_SECONDS):
             return await program.line()

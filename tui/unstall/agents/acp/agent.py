@@ -15,7 +15,7 @@ from unstall.agents.acp.presets import PRESETS
 from unstall.agents.acp.session import Session
 from unstall.agents.acp.updates import Updates
 from unstall.agents.base import Agent, AgentError, Event, Order, Started, Traits
-from unstall.agents.effort import more_effort
+from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import find_program, running
 from unstall.agents.registry import Setup
 from unstall.agents.transcripts.base import Record
@@ -105,9 +105,8 @@ class AcpAgent:
         return session
 
     async def _configure(self, session: Session, order: Order) -> None:
-        settings = self._setup.settings
         models = session.offered("model")
-        wanted = (order.harder and settings.fallback_model) or settings.model
+        wanted = model_for(order, self._setup.settings)
         if wanted and wanted not in models:
             advice = f"It offers {one_line(', '.join(models), 400)}" if models else "Set the model in its own settings"
             raise AgentError(f"{self._label} does not let unstall choose `{wanted}`. {advice}.", fatal=True)
@@ -116,8 +115,8 @@ class AcpAgent:
             await session.choose("model", self._updates.model)
         if levels := session.offered("thought_level"):
             usual = session.defaults["thought_level"]
-            more = next((level for level in (more_effort(usual), "high") if level in levels), usual)
-            await session.choose("thought_level", more if order.harder else usual)
+            higher = (effort_for(order, usual), "high") if order.harder else ()
+            await session.choose("thought_level", next((level for level in higher if level in levels), usual))
 
     async def _handle(self, method: str, params: object, is_notification: bool) -> object:
         if method == "session/request_permission":

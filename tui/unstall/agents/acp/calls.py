@@ -3,16 +3,14 @@
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Literal
 
 import msgspec
 
 from unstall.agents.transcripts.base import Record, text_of
 from unstall.agents.transcripts.codex_terms import unwrap
-from unstall.records import Action, Edit
+from unstall.records import Action, ActionKind, Edit
 
-_Kind = Literal["read", "write", "shell", "plan", "other"]
-_KINDS: dict[str, _Kind] = {
+_KINDS: dict[str, ActionKind] = {
     **dict.fromkeys(("read", "search", "fetch"), "read"),
     **dict.fromkeys(("edit", "delete", "move"), "write"),
     "execute": "shell",
@@ -89,15 +87,19 @@ class Call:
         return self.paths[0] if self.paths and self.kind in ("read", "edit", "delete", "move") else self.title
 
     def action(self) -> Action:
-        kind: _Kind = "plan" if "todos" in self.arguments else _KINDS.get(self.kind, "other")
+        kind: ActionKind = "plan" if "todos" in self.arguments else _KINDS.get(self.kind, "other")
         edits = (self.diffs or tuple(map(Edit, self.paths))) if kind == "write" else self.diffs
-        fenced = _FENCED.fullmatch(self.output)
-        output = fenced[2] if fenced else "" if self.output == "(no output)" else self.output
         ok = not (self.failed or self.denied)
         tool = "plan" if kind == "plan" else self.kind
-        return Action(
-            kind, tool, self.target, output, ok, edits, self.denied, self.started, time.time() if self.is_over else 0
-        )
+        ended = time.time() if self.is_over else 0
+        return Action(kind, tool, self.target, _undecorated(self.output), ok, edits, self.denied, self.started, ended)
+
+
+def _undecorated(output: str) -> str:
+    """What a command printed, without what agents add for display."""
+    if fenced := _FENCED.fullmatch(output):
+        return fenced[2]
+    return "" if output == "(no output)" else output
 
 
 def _exited_badly(raw: object) -> bool:

@@ -58,8 +58,10 @@ class Updates:
                 self._message_id = update.get("messageId")
                 self._pieces.append(text_of([update.get("content")]))
                 yield Said(self._pieces[-1])
-            case "tool_call" | "tool_call_update":
-                yield from self._reply() if update["sessionUpdate"] == "tool_call" else ()
+            case "tool_call":
+                yield from self._reply()
+                yield from self._progress(msgspec.convert(update, Update))
+            case "tool_call_update":
                 yield from self._progress(msgspec.convert(update, Update))
             case "plan":
                 steps = msgspec.convert(update.get("entries"), list[_Step])

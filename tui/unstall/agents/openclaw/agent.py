@@ -11,7 +11,8 @@ from typing import Self
 import psutil
 
 from unstall.agents.base import AgentError, Event, Order, Traits
-from unstall.agents.openclaw.commands import Commands, Request
+from unstall.agents.harder import model_for
+from unstall.agents.openclaw.command_lines import CommandLines, Request
 from unstall.agents.openclaw.config import AgentConfig
 from unstall.agents.openclaw.sessions import find_log
 from unstall.agents.program import Program, find_program, running
@@ -30,12 +31,12 @@ _OWN_LIMIT_LATER = 60  # Its time limit only matters if unstall dies, so ours mu
 _LONGEST_LIMIT = 2_000_000  # seconds; Node's timers overflow a little later
 _SAME_START = 5  # seconds between OpenClaw's clock and the kernel's
 _TRUSTING_VERSIONS = ("2026.1.", "2026.2.", "2026.3.")
-_THINKING = ("high", "xhigh")
+_HIGHEST_THINKING = ("xhigh", "max", "ultra")
 _BAD_THINKING = re.compile(r'Thinking level "\w+" is (?:not|only) supported|Invalid thinking level')
 _HOPELESS = re.compile(r"unknown option|[Ii]nvalid config|Config invalid|Unknown (?:agent|model)|No API key found")
 
 
-class _Refused(AgentError):
+class _ThinkingRefused(AgentError):
     """The model does not have this thinking level, so the turn never began."""
 
 
@@ -68,7 +69,7 @@ class _Turn:
 
 
 class OpenClawAgent:
-    def __init__(self, commands: Commands, version: str, settings: Settings, folder: StateFolder) -> None:
+    def __init__(self, commands: CommandLines, version: str, settings: Settings, folder: StateFolder) -> None:
         self._commands = commands
         self._config = commands.config
         self._version = version
@@ -85,7 +86,7 @@ class OpenClawAgent:
         program = find_program(settings.command or "openclaw", advice)
         version = re.search(r"\d{4}\.[\d.]+", await _ask([*program, "--version"], config, folder))
         usage = await _ask([*program, "agent", "--help"], config, folder)
-        commands = Commands(program, usage, config, folder.path / "openclaw-prompt")
+        commands = CommandLines(program, usage, config, folder.path / "openclaw-prompt")
         if (settings.model or settings.fallback_model) and not commands.picks_model:
             raise UnstallError(
                 "This OpenClaw cannot be told which model to use. Leave out `model` and `fallback_model`, "
@@ -110,25 +111,28 @@ class OpenClawAgent:
         settings = self._settings
         await self._end_gateway_run()
         self._conversation = self._conversation or f"unstall-{uuid.uuid4()}"
-        model = (order.harder and settings.fallback_model) or settings.model
+        model = model_for(order, settings)
         seconds = min(int(settings.turn_seconds) + _OWN_LIMIT_LATER, _LONGEST_LIMIT)
         for level in self._thinking(order):
+            request = Request(self._conversation, order.prompt, seconds, model, level)
             try:
-                async with aclosing(
-                    self._attempt(Request(self._conversation, order.prompt, seconds, model, level))
-                ) as turn:
-                    async for event in turn:
+                async with aclosing(self._attempt(request)) as events:
+                    async for event in events:
                         yield event
                 return
-            except _Refused:
+            except _ThinkingRefused:
                 self._refused_levels.add(level)
 
     def _thinking(self, order: Order) -> list[str]:
         """The levels to try in turn. The last is OpenClaw's own choice, and none is below that."""
         own = self._config.thinking
-        above = () if own in ("xhigh", "max", "ultra") else _THINKING[own == "high" :]
-        wanted = above[: 2 if order.harder else 1 if order.force else 0]
-        return [*(level for level in reversed(wanted) if level not in self._refused_levels), ""]
+        if own in _HIGHEST_THINKING or not (order.force or order.harder):
+            wanted = []
+        elif own == "high":
+            wanted = ["xhigh"]
+        else:
+            wanted = ["xhigh", "high"] if order.harder else ["high"]
+        return [*(level for level in wanted if level not in self._refused_levels), ""]
 
     async def _attempt(self, request: Request) -> AsyncGenerator[Event, None]:
         gateway = await self._has_gateway()
@@ -150,7 +154,7 @@ class OpenClawAgent:
             # If the command failed and the transcript has no end, it may have lost a gateway that is still at work.
             is_over = program.exit_code == 0 or turn.ended is not None
             if failure := self._failure(turn, program, printing.result(), request):
-                is_over = is_over or isinstance(failure, _Refused)
+                is_over = is_over or isinstance(failure, _ThinkingRefused)
                 raise failure
         finally:
             self._commands.prompt_file.unlink(missing_ok=True)
@@ -167,7 +171,7 @@ class OpenClawAgent:
             said = (parse(printed) or {}).get("error")
             message = str(said.get("message")) if isinstance(said, dict) else ""
             if request.thinking and not turn.has_begun and _BAD_THINKING.search(message or program.stderr):
-                return _Refused(message)
+                return _ThinkingRefused(message)
             text = f"OpenClaw failed: {one_line(message, 400)}" if message else str(program.failure())
             return AgentError(text, fatal=not turn.has_begun and bool(_HOPELESS.search(message or program.stderr)))
         if not turn.has_begun:

@@ -14,6 +14,8 @@ from unstall.records import Action
 Record = dict[str, Any]
 Source = Literal["heartbeat", "chat", "unknown"]
 
+_OBJECT = msgspec.json.Decoder(Record)
+
 
 @dataclass(frozen=True, slots=True)
 class Began:
@@ -21,7 +23,8 @@ class Began:
 
     prompt: str = ""
     time: float = 0  # seconds since the epoch; 0 if the transcript does not say
-    source: Source = "unknown"  # heartbeat: a schedule or a script sent the prompt. chat: a person typed it.
+    # heartbeat: a schedule or a script sent the prompt. chat: a person did, or it is an errand that may need no work.
+    source: Source = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,9 +121,6 @@ def parse(line: bytes | str) -> Record | None:
         return _OBJECT.decode(line)
     except (ValueError, RecursionError):
         return None
-
-
-_OBJECT = msgspec.json.Decoder(Record)
 
 
 def seconds(timestamp: str) -> float:

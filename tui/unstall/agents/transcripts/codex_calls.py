@@ -32,6 +32,11 @@ class _Arguments(msgspec.Struct):
     path: str = ""
 
 
+class _OldOutput(msgspec.Struct):
+    output: str
+    metadata: Record = {}
+
+
 def call_action(name: str, arguments: str, workspace: str, time: float) -> Action:
     """`arguments` is JSON, or the bare text that a freeform tool takes."""
     try:
@@ -79,8 +84,3 @@ def read_output(raw: str) -> Output:
     if wrapper["code"] is None and wrapper["session"] is None and text.startswith("Exit code:"):
         return read_output(text)  # a patch sent as a command is wrapped twice
     return Output(text, True, int(wrapper["code"]) if wrapper["code"] else None, wrapper["session"] or "")
-
-
-class _OldOutput(msgspec.Struct):
-    output: str
-    metadata: Record = {}

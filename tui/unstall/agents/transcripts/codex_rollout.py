@@ -18,7 +18,7 @@ from unstall.text import one_line
 
 _KINDS = ("session_meta", "turn_context", "event_msg", "response_item")
 _SILENT_KINDS = ("world_state", "token_usage_record", "compacted")
-_SOURCES: dict[str, Source] = {"cli": "chat", "vscode": "chat"}
+_INTERACTIVE = ("cli", "vscode")
 _REFUSAL = re.compile(r"\breject(ed)?\b|approval request failed|blocked by policy|Sandbox\(?Denied|failed in sandbox")
 _MISTAKE = re.compile(r"unsupported call|failed to parse|\w+ (verification )?failed|aborted")
 
@@ -117,7 +117,8 @@ class CodexRolloutReader(Reader):
             context = msgspec.convert(line.payload, _Context)
             self.workspace = context.cwd or self.workspace
             self.model = context.model or self.model
-            self._source = _SOURCES.get(str(context.source), self._source)
+            if _is_chat(context.source):
+                self._source = "chat"
             self._sandboxed = context.sandbox_policy.get("type") != "danger-full-access"
         elif line.type not in _SILENT_KINDS:
             raise Unknown
@@ -216,3 +217,8 @@ class CodexRolloutReader(Reader):
         elif not ok and self._sandboxed:
             denied = denial(output.text)
         return Action(call.kind, call.tool, call.target, output.text, ok, call.edits, denied, call.started, time)
+
+
+def _is_chat(source: object) -> bool:
+    """A sub-agent is sent to review or to search, so it is no more bound to do work than a chat is."""
+    return source in _INTERACTIVE or (isinstance(source, dict) and "subagent" in source)

@@ -23,7 +23,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Commands:
+class CommandLines:
     program: list[str]
     usage: str  # what `agent --help` prints, which says what this version can do
     config: AgentConfig
