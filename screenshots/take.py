@@ -13,6 +13,7 @@ from textual.color import Color
 
 from unstall.app.main import prepare
 from unstall.app.monitor import Monitor
+from unstall.app.session import Mode
 from unstall.cli.demo import BANNER
 from unstall.demo import project
 from unstall.demo.stage import staged
@@ -68,7 +69,7 @@ def main() -> None:
     os.environ["COLORTERM"] = "truecolor"
     os.environ.pop("NO_COLOR", None)
     with staged() as (root, flags):
-        monitor = prepare(root, flags, start=True, banner=BANNER, temporary=True)
+        monitor = prepare(root, flags, Mode(start=True, temporary=True, banner=BANNER))
         try:
             asyncio.run(take(monitor))
         finally:

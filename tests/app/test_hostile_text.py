@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from support.stage import configure, seated
+from unstall.app.ascii import to_ascii
 from unstall.app.ink import block, ink, labelled, wrap
-from unstall.app.terminal import to_ascii
 from unstall.records import Action, CheckResult, Detail
 from unstall.workspace.tasks import TaskFile, park
 
@@ -107,7 +107,7 @@ async def test_a_crash_report_holds_no_secret(stage, monkeypatch, capfd):
 
     with pytest.raises(Exception, match="RuntimeError"):
         async with seated(stage.root) as seat:
-            monkeypatch.setattr(seat.monitor.feed, "read", crash)
+            monkeypatch.setattr(seat.monitor.feed, "_next_view", crash)
             await seat.until(lambda: seat.monitor.return_code)
     report = capfd.readouterr().err
     assert "RuntimeError: 13 [secret]" in report

@@ -98,7 +98,8 @@ def test_a_temporary_monitor_cannot_detach_and_takes_its_worker_with_it(workspac
     with ScriptedServer(play(then=SILENT)) as server:
         program = (
             "import pathlib, sys; from unstall.app.main import open_monitor; root = pathlib.Path(sys.argv[1]);"
-            "open_monitor(root, {'base_url': sys.argv[2], 'sandbox': 'off'}, start=True, temporary=True, banner='Hi');"
+            "from unstall.app.session import Mode; mode = Mode(start=True, temporary=True, banner='Hi');"
+            "open_monitor(root, {'base_url': sys.argv[2], 'sandbox': 'off'}, mode);"
             "(root / 'tidied').touch()"
         )
         with Terminal(sys.executable, "-c", program, workspace, server.url) as terminal:

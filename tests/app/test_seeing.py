@@ -1,10 +1,12 @@
+import threading
 from dataclasses import replace
 
 from support.stage import TASK, TASKS, seated
-from unstall.app.changes import Changes
+from unstall.app.recent_files import RecentFiles
 from unstall.records import Action, Detail, Turn, Usage
 from unstall.settings import Settings
 from unstall.workspace.layout import Layout
+from unstall.workspace.tasks import TaskFile
 
 
 async def test_an_edit_to_the_task_file_shows_with_no_worker(stage):
@@ -22,6 +24,25 @@ async def test_a_task_file_that_cannot_be_read_says_so_until_it_is_mended(stage)
         await seat.see("There is no task file")
         stage.task_file.write_text(TASKS)
         await seat.miss("There is no task file")
+
+
+async def test_keys_are_answered_while_the_task_file_is_being_read(stage, monkeypatch):
+    reading, may_end, read = threading.Event(), threading.Event(), TaskFile.read
+
+    def slowly(file):
+        reading.set()
+        assert may_end.wait(30)
+        return read(file)
+
+    async with seated(stage.root) as seat:
+        monkeypatch.setattr(TaskFile, "read", slowly)
+        stage.task_file.write_text(TASKS.replace(TASK, "Add wrap() to text.py"))
+        await seat.until(reading.is_set)
+        await seat.press("?")
+        await seat.see("Pause at once")
+        may_end.set()
+        await seat.press("escape")
+        await seat.see("Add wrap() to text.py")
 
 
 async def test_file_changes_are_marked_work_or_control(stage, tmp_path):
@@ -42,11 +63,11 @@ async def test_file_changes_are_marked_work_or_control(stage, tmp_path):
 
 
 def test_a_burst_in_one_folder_hides_no_other_change(root):
-    changes = Changes()
-    changes.note(root / "text.py")
+    files = RecentFiles()
+    files.note(root / "text.py")
     for number in range(5000):
-        changes.note(root / "out" / f"{number}.o")
-    events = changes.read(Layout(root, root / "TASKS.md", Settings()), "")
+        files.note(root / "out" / f"{number}.o")
+    events = files.read(Layout(root, root / "TASKS.md", Settings()), "")
     assert [(event.name, event.remark) for event in events] == [("out/", "many files"), ("text.py", "removed")]
 
 

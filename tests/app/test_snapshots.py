@@ -6,7 +6,8 @@ import pytest
 
 from support.stage import TASK, Stage, seated
 from unstall.app.main import prepare
-from unstall.app.memory import remember
+from unstall.app.remembered import remember
+from unstall.app.session import Mode
 from unstall.workspace.tasks import TaskFile, park, tick
 
 NOW = 1_780_000_000
@@ -77,4 +78,4 @@ async def test_screen(stage, snapshot, state, keys, size):
 
 def test_colours(stage, snap_compare):
     stage.story()
-    assert snap_compare(prepare(stage.root, {}), terminal_size=(80, 24))
+    assert snap_compare(prepare(stage.root, {}, Mode()), terminal_size=(80, 24))

@@ -58,7 +58,7 @@ def test_what_is_no_project_folder(root, project):
 
 async def test_watching_needs_no_task_file_and_no_first_run_page(root, started):
     (root / "TASKS.md").unlink()
-    async with seated(root, flags={"agent": "codex"}, command="watch") as seat:
+    async with seated(root, flags={"agent": "codex"}, watching=True) as seat:
         await seat.until(lambda: started)
     assert started == [("watch", {"agent": "codex", "headless": True})]
 

@@ -126,7 +126,7 @@ async def test_read_only_steers_nothing(stage):
 async def test_a_watched_agent_takes_only_what_can_act_on_it(stage):
     stage.task_file.unlink()
     stage.set(state="watching", watching=True, task="", note="Its last turn was at noon.")
-    async with seated(stage.root, command="watch") as seat:
+    async with seated(stage.root, watching=True) as seat:
         await seat.press("m")
         await seat.see("WATCHING", "runs by itself", "picks its own work", "at noon")
         assert "no task file" not in seat.text

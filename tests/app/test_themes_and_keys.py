@@ -9,6 +9,7 @@ from textual.color import Color
 from support.stage import configure, seated
 from unstall.app.keys import GROUPS, Keymap
 from unstall.app.main import prepare
+from unstall.app.session import Mode
 from unstall.app.themes import load_theme, theme_files
 from unstall.errors import UnstallError
 from unstall.settings import config_folder
@@ -53,9 +54,9 @@ async def test_a_key_goes_through_every_theme_and_the_choice_is_kept(stage):
             await seat.see(f"Theme: {seat.monitor.theme}")
             seen.append(seat.monitor.theme)
     assert seen == ["high-contrast", "light", "terminal", "mine"]
-    assert prepare(stage.root, {}).theme == "mine"
+    assert prepare(stage.root, {}, Mode()).theme == "mine"
     configure('theme = "colour-blind"')
-    assert prepare(stage.root, {}).theme == "colour-blind"
+    assert prepare(stage.root, {}, Mode()).theme == "colour-blind"
 
 
 async def test_the_key_passes_over_a_broken_theme_and_names_it(stage):
@@ -67,14 +68,14 @@ async def test_the_key_passes_over_a_broken_theme_and_names_it(stage):
 
 
 def test_a_terminal_with_few_colours_gets_its_own(stage, monkeypatch):
-    assert prepare(stage.root, {}).theme == "dark"
+    assert prepare(stage.root, {}, Mode()).theme == "dark"
     monkeypatch.delenv("COLORTERM")
     monkeypatch.setenv("TERM", "xterm")
-    assert prepare(stage.root, {}).theme == "terminal"
+    assert prepare(stage.root, {}, Mode()).theme == "terminal"
     configure('theme = "light"')
-    assert prepare(stage.root, {}).theme == "light"
+    assert prepare(stage.root, {}, Mode()).theme == "light"
     monkeypatch.setenv("NO_COLOR", "1")
-    assert prepare(stage.root, {}).theme == "terminal"
+    assert prepare(stage.root, {}, Mode()).theme == "terminal"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.outside import RECORDED, claude_turn, recorded
-from unstall.audit import thrift, transcript
+from unstall.audit import formats, pricing, shortening
 from unstall.audit.shell_edits import shell_edits
 from unstall.cli import main
 from unstall.prices import priced
@@ -164,7 +164,7 @@ def test_secrets_and_control_characters_never_reach_the_screen(saved, monkeypatc
 
 
 def test_bad_records_are_counted(saved, monkeypatch):
-    monkeypatch.setattr(transcript, "MAX_LINE", 1000)
+    monkeypatch.setattr(formats, "MAX_LINE", 1000)
     path = saved(
         ["a banner"], claude_turn(), [{"type": "new"}, [], {"type": "user", "message": 5}, "x" * 5000], claude_turn()
     )
@@ -184,7 +184,7 @@ def test_an_unknown_format_is_an_error_and_other_files_are_still_read(tmp_path, 
 
 
 def test_abridged_outputs_still_tell_new_from_repeated(saved, monkeypatch):
-    monkeypatch.setattr(thrift, "_READ_IN_FULL", 0)
+    monkeypatch.setattr(shortening, "_READ_IN_FULL", 0)
     lines = "same line\n" * 100
     outputs = [f"{lines}score {score}\n{lines}1 failed in 0.{took}s\n" for score, took in ((1, 1), (2, 2), (2, 3))]
     turns = turns_of(saved(*(claude_turn(bash("make", output)) for output in outputs)))
@@ -194,4 +194,4 @@ def test_abridged_outputs_still_tell_new_from_repeated(saved, monkeypatch):
 @given(st.sampled_from([0, 1, 999, 271_999, 272_000, 272_001]), st.integers(0, 300_000), st.integers(0, 9000))
 def test_quick_prices_are_the_real_ones(size, cached, output):
     usage = Usage(size, min(cached, size), output)
-    assert thrift.quickly_priced(usage, "gpt-5.4").cost == pytest.approx(priced(usage, "gpt-5.4").cost)
+    assert pricing.quickly_priced(usage, "gpt-5.4").cost == pytest.approx(priced(usage, "gpt-5.4").cost)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
 
 from unstall.app.main import prepare
+from unstall.app.session import Mode
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import receive
 from unstall.journal.status import Status, write_status
@@ -138,8 +139,8 @@ class Seat:
 
 
 @asynccontextmanager
-async def seated(root, size=(120, 40), flags=None, **options):
-    monitor = prepare(root, flags or {}, **options)
+async def seated(root, size=(120, 40), flags=None, **mode):
+    monitor = prepare(root, flags or {}, Mode(**mode))
     try:
         async with monitor.run_test(size=size, notifications=True) as pilot:
             await pilot.pause()

@@ -15,6 +15,7 @@ from support.openclaw import (
     commands_run,
     configure,
     header,
+    message,
     plan,
     reply,
     result,
@@ -235,6 +236,15 @@ def test_a_turn_that_died_does_not_hold_back_a_forced_one(home, root):
     with watching(root, *REPLAY) as watch:
         send(watch.folder, Command("force"))
         assert watch.verdicts(1) == [("done", 0)]
+
+
+def test_an_error_that_cost_nothing_does_not_count_against_the_day(root, transcript):
+    with watching(root, *REPLAY) as watch:
+        transcript.add(user(BEAT), message("assistant", stopReason="error", errorMessage="503 Unavailable"))
+        take_turn(transcript, root, "I will.")
+        assert watch.verdicts(2) == [("error", 0), ("talk", 1)]
+        watch.until(lambda: watch.status("watching").meter == 1)
+        assert watch.status("watching").today_turns == 1
 
 
 def test_codex_is_followed_in_this_workspace_only(home, root, tmp_path):

@@ -4,7 +4,6 @@ Events only wake it. What it shows comes from reading the files, so a lost or la
 """
 
 import asyncio
-import os
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -14,14 +13,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from unstall.app.changes import Changes
+from unstall.app.recent_files import RecentFiles
 from unstall.app.session import Session
+from unstall.app.task_reader import TaskReader
 from unstall.app.view import View
 from unstall.errors import UnstallError
 from unstall.journal.status import Status
 from unstall.journal.store import Journal
 from unstall.records import Turn
-from unstall.workspace.tasks import TaskFile, TaskList
 
 if TYPE_CHECKING:
     from unstall.workspace.layout import Layout
@@ -39,35 +38,51 @@ class Feed:
         self._journal = journal
         self._woken = asyncio.Event()
         self._waking = False
-        self._changes = Changes()
+        self._files = RecentFiles()
         self._recent: tuple[Turn, ...] = ()
         self._revision: tuple[int, int] | None = None
-        self._tasks: TaskList | None = None
-        self._task_problem = ""
-        self._task_stamp: object = None
         self._layout: Layout | None = None
-        self._watch_problem: Callable[[], str] = str
-        self.task_file = session.task_file
+        self._watch_problem: Callable[[], str] = lambda: ""
+        self._task_reader = TaskReader(session.task_file)
+
+    @property
+    def task_file(self) -> Path | None:
+        return self._task_reader.path
 
     def wake(self) -> None:
         self._woken.set()
 
-    def read(self, *, starting: bool = False) -> View:
+    def first_view(self, *, starting: bool) -> View:
+        status = self._read_status(starting=starting)
+        self._task_reader.read(optional=status.watching)
+        return self._view(status)
+
+    async def _next_view(self) -> View:
+        status = self._read_status()
+        if self._task_reader.is_stale(optional=status.watching):
+            # Thousands of tasks take long enough to parse that a key would lag.
+            await asyncio.to_thread(self._task_reader.read, optional=status.watching)
+        return self._view(status)
+
+    def _read_status(self, *, starting: bool = False) -> Status:
+        """The status, whose task file is from then on the one to read."""
         session = self._session
         status = session.status(starting=starting)
-        if (status.pid and status.state != "stopped") or (session.read_only and status.task_file):
-            self.task_file = session.root / status.task_file if status.task_file else None
-        self._read_tasks(optional=status.watching)
+        if (status.pid and status.state != "stopped") or (session.mode.read_only and status.task_file):
+            self._task_reader.path = session.root / status.task_file if status.task_file else None
+        return status
+
+    def _view(self, status: Status) -> View:
         self._read_turns(status)
         return View(
             status=status,
-            tasks=self._tasks,
-            task_problem=self._task_problem,
+            tasks=self._task_reader.tasks,
+            task_problem=self._task_reader.problem,
             recent=self._recent,
-            files=self._changes.read(self._layout, status.task) if self._layout else (),
+            files=self._files.read(self._layout, status.task) if self._layout else (),
             watch_problem=self._watch_problem(),
-            read_only=session.read_only,
-            temporary=session.temporary,
+            read_only=self._session.mode.read_only,
+            temporary=self._session.mode.temporary,
             now=time.time(),
         )
 
@@ -87,7 +102,7 @@ class Feed:
                         await self._woken.wait()
                 self._woken.clear()
                 self._waking = False
-                new = self.read()
+                new = await self._next_view()
                 if new != view or (new.moving and new.now - view.now > _AGE):
                     yield (view := new)
                 await asyncio.sleep(_BREATH)
@@ -117,7 +132,7 @@ class Feed:
             self._watch_problem = lambda: problem
 
     def _touch(self, path: Path) -> None:
-        self._changes.note(path)
+        self._files.note(path)
         self._nudge()
 
     def _nudge(self, _path: Path | None = None) -> None:
@@ -126,26 +141,7 @@ class Feed:
             with suppress(RuntimeError):  # The monitor has closed.
                 self._loop.call_soon_threadsafe(self.wake)
 
-    def _read_tasks(self, *, optional: bool) -> None:
-        path = self.task_file
-        if self._task_stamp == (stamp := (path, optional, _stamp(path))):
-            return
-        self._task_stamp, self._tasks, self._task_problem = stamp, None, ""
-        if path and (os.path.exists(path) or not optional):
-            try:
-                self._tasks = TaskFile(path).read()
-            except UnstallError as error:
-                self._task_problem = str(error)
-
     def _read_turns(self, status: Status) -> None:
         if self._revision != (revision := (status.pid, status.revision)):
             self._revision = revision
             self._recent = tuple(self._journal.turns(self._journal.last_number() - RECENT_TURNS + 1))
-
-
-def _stamp(path: Path | None) -> object:
-    try:
-        found = path.stat() if path else None
-    except OSError:
-        return None
-    return found and (found.st_ino, found.st_size, found.st_ctime_ns)

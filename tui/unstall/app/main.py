@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from unstall.app import terminal
-from unstall.app.memory import recall
 from unstall.app.monitor import Monitor
-from unstall.app.session import Session
+from unstall.app.remembered import recall
+from unstall.app.session import Mode, Session
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import attached
@@ -22,77 +22,52 @@ from unstall.workspace.tasks import TaskFile, find_task_file
 _STOP_SECONDS = 10
 
 
-def open_monitor(
-    root: Path,
-    flags: Mapping[str, object],
-    *,
-    start: bool = False,
-    read_only: bool = False,
-    banner: str = "",
-    command: str = "run",
-    temporary: bool = False,
-) -> None:
-    """Shows the monitor until the person leaves, starting a worker if none runs.
-
-    `start` skips the first-run page, and `banner` stays on screen. `command` is the worker's: "run" or "watch".
-    A `temporary` monitor cannot detach, and its worker stops with it.
-    """
+def open_monitor(root: Path, flags: Mapping[str, object], mode: Mode) -> None:
+    """Shows the monitor until the person leaves, starting a worker if none runs."""
     terminal.require_terminal()
-    monitor = prepare(
-        root, flags, start=start, read_only=read_only, banner=banner, command=command, temporary=temporary
-    )
+    monitor = prepare(root, flags, mode)
     session = monitor.session
     # In a storm of file events, the screen would wait the default 5 ms for the watcher after each system call.
     sys.setswitchinterval(0.0005)
 
     def on_signal() -> None:
-        if temporary:  # Now, in case the screen is too stuck to close.
+        if mode.temporary:  # Now, in case the screen is too stuck to close.
             session.stop_worker()
         monitor.exit_from_signal()
 
     try:
-        with terminal.borrowed(on_signal), nullcontext() if read_only else attached(session.folder):
+        with terminal.borrowed(on_signal), nullcontext() if mode.read_only else attached(session.folder):
             # With no mouse reporting, the terminal's own selection works, and a dropped link leaves no stray codes.
             monitor.run(mouse=False)
     finally:
-        if temporary or monitor.stopping:
+        if mode.temporary or monitor.stopping:
             session.stop_worker()
             session.wait_for_worker(_STOP_SECONDS)
-    if not temporary:
+    if not mode.temporary:
         click.echo(printable(_farewell(monitor)), nl=False)
     if monitor.return_code:
         raise SystemExit(monitor.return_code)
 
 
-def prepare(
-    root: Path,
-    flags: Mapping[str, object],
-    *,
-    start: bool = False,
-    read_only: bool = False,
-    banner: str = "",
-    command: str = "run",
-    temporary: bool = False,
-) -> Monitor:
+def prepare(root: Path, flags: Mapping[str, object], mode: Mode) -> Monitor:
     """The monitor, ready to run. What stands in its way is raised here, while the terminal is still plain."""
     settings = load_settings(root, flags)
     folder = StateFolder.of(root)
-    starts = not read_only and not folder.has_worker()
-    task_file = None
+    starts = not mode.read_only and not folder.has_worker()
     try:
         task_file = find_task_file(root, settings.tasks)
         if starts and not task_file.exists():
-            TaskFile(task_file).text()
+            TaskFile(task_file).text()  # Its error says what to do.
     except UnstallError:
         task_file = None
-        if command == "run" and (starts or not folder.status.exists()):
+        if not mode.watching and (starts or not folder.status.exists()):
             raise
-    session = Session(root, flags, settings, task_file, read_only, banner, command, temporary)
+    session = Session(root, flags, settings, task_file, mode)
     if starts:
-        asks = command == "run" and not start and not recall(folder).welcomed
+        asks = not (mode.watching or mode.start or recall(folder).welcomed)
         return Monitor(session, begin="welcome" if asks else "start")
     names = ", ".join("--" + name.replace("_", "-") for name in flags)
-    why = "this monitor is read-only" if read_only else "a worker was already running. Stop it first to use them"
+    why = "this monitor is read-only" if mode.read_only else "a worker was already running. Stop it first to use them"
     return Monitor(session, remark=f"Not applied: {names}, as {why}." if flags else "")
 
 

@@ -14,13 +14,14 @@ from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 
 from unstall.app import terminal
+from unstall.app.ascii import Ascii, to_ascii
 from unstall.app.feed import Feed
 from unstall.app.ink import ink, safe
 from unstall.app.keys import Keymap
-from unstall.app.memory import chosen_theme, recall, remember
 from unstall.app.panels.header import state
 from unstall.app.panels.notice import away_summary
 from unstall.app.refusals import refusal
+from unstall.app.remembered import chosen_theme, recall, remember
 from unstall.app.screens.dashboard import Dashboard
 from unstall.app.screens.page import Page
 from unstall.app.session import Session
@@ -46,11 +47,11 @@ class Monitor(App[None], inherit_bindings=False):
         self.keymap = Keymap(settings.keys)
         self.journal = Journal(session.folder)
         self.feed = Feed(session, self.journal)
-        self.view = self.feed.read(starting=begin == "start")
+        self.view = self.feed.first_view(starting=begin == "start")
         self.stopping = False
         self.animation_level = "none"
         self.begin, self._remark = begin, remark
-        self._ascii = [terminal.Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
+        self._ascii = [Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
         self._seen = recall(session.folder).seen
         self._window_title = ""
         theme = starting_theme(settings.theme, chosen_theme(settings.theme), terminal.colours(self.console))
@@ -85,14 +86,14 @@ class Monitor(App[None], inherit_bindings=False):
         if not self.is_headless:
             self.set_interval(5, terminal.hang_up_if_gone)
         self.app_resume_signal.subscribe(self, self._on_return)
-        self._signal(frozenset())
+        self._alert(frozenset())
         self.run_worker(self._follow())
         self.run_worker(self._sum_up_absence())
 
     def _on_return(self, _: object) -> None:
         """Back from the shell or an editor, which may have changed the title and the size."""
         self._window_title = ""
-        self._signal(self.view.needs)
+        self._alert(self.view.needs)
         self.screen.refresh(layout=True)
 
     def on_unmount(self) -> None:
@@ -107,9 +108,9 @@ class Monitor(App[None], inherit_bindings=False):
         for screen in self.screen_stack:
             if isinstance(screen, Page) and screen.is_mounted:
                 screen.show()
-        self._signal(before.needs)
+        self._alert(before.needs)
 
-    def _signal(self, known: frozenset[str]) -> None:
+    def _alert(self, known: frozenset[str]) -> None:
         """The title and the bell reach a person who is looking at another window."""
         if self.view.needs - known:
             self.bell()
@@ -117,7 +118,7 @@ class Monitor(App[None], inherit_bindings=False):
         title = ink(f"{label} - {self.session.root.name} - unstall").plain
         if title != self._window_title and self._driver and not self.is_headless:
             self._window_title = title
-            self._driver.write(terminal.title_code(terminal.to_ascii(title) if self._ascii else title))
+            self._driver.write(terminal.title_code(to_ascii(title) if self._ascii else title))
 
     async def look_up(self, query: Callable[[Journal], T]) -> T:
         """Runs a query that reads the whole journal in a thread, so that keys are answered meanwhile."""
@@ -156,9 +157,9 @@ class Monitor(App[None], inherit_bindings=False):
         if why_not := refusal(name, self.view):
             self.tell(why_not, "warning")
         elif not (isinstance(self.screen, Page) and await self.screen.act(name)):
-            from unstall.app import commands  # Loading the pages and dialogs would delay the first frame.
+            from unstall.app import actions  # Loading the pages and dialogs would delay the first frame.
 
-            await commands.run(self, name)
+            await actions.run(self, name)
 
     async def open(self, page: Page) -> None:
         """Shows the page directly over the main screen."""

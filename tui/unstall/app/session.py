@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from unstall.app.memory import recall, remember
+from unstall.app.remembered import recall, remember
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, send
@@ -15,25 +15,27 @@ from unstall.journal.status import Status, read_status
 from unstall.settings import Settings
 
 
+@dataclass(frozen=True, slots=True)
+class Mode:
+    start: bool = False  # without the first-run page
+    read_only: bool = False
+    watching: bool = False  # its worker is `unstall watch`, not `unstall run`
+    temporary: bool = False  # it cannot detach, and its worker stops with it
+    banner: str = ""  # stays on screen
+
+
 @dataclass
 class Session:
     root: Path
     flags: Mapping[str, object]
     settings: Settings
     task_file: Path | None
-    read_only: bool = False
-    banner: str = ""
-    command: str = "run"
-    temporary: bool = False
+    mode: Mode
     process: subprocess.Popen[bytes] | None = None
     folder: StateFolder = field(init=False)
 
     def __post_init__(self) -> None:
         self.folder = StateFolder.of(self.root)
-
-    @property
-    def watching(self) -> bool:
-        return self.command == "watch"
 
     @property
     def owns_worker(self) -> bool:
@@ -42,12 +44,12 @@ class Session:
     def start_worker(self) -> None:
         flags = dict(self.flags)
         project = recall(self.folder).project
-        if self.watching:
+        if self.mode.watching:
             flags["headless"] = True
         elif project and not self.settings.project and Path(project).is_dir():
             flags["project"] = (project,)
-        self.process = start_worker(self.root, flags, self.command)
-        if not self.watching:
+        self.process = start_worker(self.root, flags, "watch" if self.mode.watching else "run")
+        if not self.mode.watching:
             remember(self.folder, welcomed=True)
 
     def stop_worker(self) -> None:
@@ -65,10 +67,9 @@ class Session:
 
     def status(self, *, starting: bool = False) -> Status:
         """The worker's own word, or what its process shows while it has not spoken."""
-        blank = Status(str(self.root), watching=self.watching, note="No worker has run here yet.")
+        blank = Status(str(self.root), watching=self.mode.watching, note="No worker has run here yet.")
         status = read_status(self.folder) or blank
-        spoke = status.state != "stopped" and status.pid != 0
-        if spoke:
+        if status.state != "stopped" and status.pid != 0:
             return status
         if starting or (self.process and self.owns_worker and status.pid != self.process.pid):
             return replace(status, state="starting", note="", pid=0, permission="", half_done=())

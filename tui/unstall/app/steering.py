@@ -52,7 +52,7 @@ class Steering:
         monitor = self._monitor
         if monitor.view.alive:
             self._send(Command("resume"))
-        elif monitor.session.process or monitor.session.watching:
+        elif monitor.session.process or monitor.session.mode.watching:
             monitor.start_worker()
         else:  # The last worker was started elsewhere, perhaps with another agent.
             await monitor.open(WelcomePage(monitor))

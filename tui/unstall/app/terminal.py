@@ -4,24 +4,17 @@ import io
 import os
 import signal
 import sys
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
-from rich.segment import Segment
-from textual.color import Color
 from textual.drivers.linux_driver import LinuxDriver
-from textual.filter import LineFilter
 
 from unstall.errors import UnstallError
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _GRACE = 15  # seconds for a tidy exit, after which the alarm ends a monitor that is stuck writing to nobody
-_PLAIN = dict(zip("╭╮╰╯─│━▌█▇▆▄▂░›…↑↓✓✗●○–—‘’“”", "++++-|=>##=-_.>~^v+x*o--''\"\"", strict=True))
 
 
 def require_terminal() -> None:
@@ -95,20 +88,3 @@ class Driver(LinuxDriver):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._file = io.TextIOWrapper(io.BufferedWriter(_Unfailing(2, "w", closefd=False)), "utf-8", "replace")
-
-
-class Ascii(LineFilter):
-    """Redraws each character with plain ones of the same width."""
-
-    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
-        return [Segment(to_ascii(text), style, control) for text, style, control in segments]
-
-
-def to_ascii(text: str) -> str:
-    return text if text.isascii() else "".join(map(_plain, text))
-
-
-@lru_cache(maxsize=1024)
-def _plain(character: str) -> str:
-    bare = _PLAIN.get(character) or unicodedata.normalize("NFD", character)[0]
-    return bare if bare.isascii() else "?" * cell_len(character)

@@ -113,7 +113,8 @@ class Pager(Lines):
 
     def reload(self, *, keep_place: bool = False) -> None:
         self._width = 0
-        self._top *= keep_place
+        if not keep_place:
+            self._top = 0
         self.redraw()
 
     def move(self, move: str) -> bool:

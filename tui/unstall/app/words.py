@@ -7,6 +7,7 @@ from textual.content import Content
 
 from unstall.app.ink import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, ink, join
 from unstall.records import Action, Turn, Usage, Verdict
+from unstall.text import dollars
 
 # The height of a mark says what its colour says, for a screen with no colour.
 MARKS: dict[Verdict, tuple[str, str]] = {
@@ -48,9 +49,7 @@ def diff_style(line: str) -> str:
 
 
 def money(cost: float | None) -> str:
-    if cost is None:
-        return "unknown"
-    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    return "unknown" if cost is None else dollars(cost)
 
 
 def tokens(usage: Usage) -> str:

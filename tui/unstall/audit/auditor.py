@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from unstall.agents.base import Reply, Spent
 from unstall.agents.transcripts.base import Began, Ended, Item, Reader
-from unstall.audit.files import Files
-from unstall.audit.thrift import TEXT_KEPT, Thrift, quickly_priced
+from unstall.audit.pricing import quickly_priced
+from unstall.audit.recorded_files import RecordedFiles
+from unstall.audit.shortening import TEXT_KEPT, Shortener
 from unstall.judge import Evidence, Memory, judge
 from unstall.masking import Masker
 from unstall.records import Action, Change, Edit, Turn, Usage
@@ -25,7 +26,7 @@ _PROMPTS_KEPT = 1000
 class _Past:
     """One workspace's history. It runs on from file to file, as a loop often writes a file for each turn."""
 
-    files: Files
+    files: RecordedFiles
     memory: Memory = field(default_factory=Memory)
     prompts: set[int] = field(default_factory=set)
 
@@ -44,7 +45,7 @@ class Auditor:
         self._mask = masker.mask
         self._pasts: dict[str, _Past] = {}
         self._number = 0
-        self._thrift = Thrift()
+        self._shortener = Shortener()
 
     def turns(self, reader: Reader, items: Iterable[Item]) -> Iterator[Turn]:
         turn = _Gathered(Began())
@@ -66,16 +67,16 @@ class Auditor:
         if reader.workspace not in self._pasts:
             if len(self._pasts) == _WORKSPACES_KEPT:
                 del self._pasts[next(iter(self._pasts))]
-            self._pasts[reader.workspace] = _Past(Files(reader.workspace))
+            self._pasts[reader.workspace] = _Past(RecordedFiles(reader.workspace))
         return self._pasts[reader.workspace]
 
     def _trimmed(self, action: Action, reader: Reader) -> Action:
         name = self._past(reader).files.name
         edits = tuple(Edit(name(edit.path)) for edit in action.edits)
-        target = self._thrift.command(self._mask(action.target))
+        target = self._shortener.command(self._mask(action.target))
         if reader.workspace and action.kind != "shell":
             target = target.removeprefix(f"{reader.workspace}/")
-        output = self._thrift.output(action.output)
+        output = self._shortener.output(action.output)
         return Action(action.kind, action.tool, target, output, action.ok, edits, action.denied, ended=action.ended)
 
     def _judged(self, turn: _Gathered, ended: Ended, past: _Past) -> Turn:
@@ -96,7 +97,7 @@ class Auditor:
         judgement = judge(evidence, past.memory)
         is_chat = turn.began.source == "chat" and judgement.verdict not in ("progress", "done", "error")
         if not is_chat:
-            past.memory = Memory() if judgement.verdict == "done" else self._thrift.memory(judgement.memory)
+            past.memory = Memory() if judgement.verdict == "done" else self._shortener.memory(judgement.memory)
         return Turn(
             self._number,
             turn.began.time or next((action.ended for action in turn.first), ended.time),

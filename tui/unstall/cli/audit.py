@@ -45,7 +45,7 @@ def audit(files: tuple[Path, ...], as_json: bool) -> None:
 
 
 def _audit_file(path: Path, auditor: "Auditor", summary: "Summary", *, as_json: bool) -> None:
-    from unstall.audit.transcript import conversations
+    from unstall.audit.formats import conversations
     from unstall.cli.audit_lines import turn_line
 
     name, skipped = one_line(str(path), 1000), 0

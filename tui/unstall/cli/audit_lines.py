@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 from unstall.audit.summary import Stretch, Summary
-from unstall.cli.lines import clock, money
-from unstall.judge.meter import FULL
+from unstall.cli.lines import clock, meter, money
 from unstall.records import Turn, Usage
 from unstall.text import count
 
 
 def turn_line(turn: Turn) -> str:
     when = f" {clock(turn.started)}" if turn.started else ""
-    return f"{turn.number:>5}{when} {turn.verdict or 'chat':<11} {turn.meter}/{FULL}  {turn.reason}"
+    return f"{turn.number:>5}{when} {turn.verdict or 'chat':<11} {meter(turn.meter)}  {turn.reason}"
 
 
 def summary_lines(summary: Summary) -> Iterator[str]:
@@ -22,11 +21,10 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         yield from map(_stretch_line, sorted(longest, key=lambda stretch: stretch.first.number))
         yield ""
     yield f"In all: {count(summary.turns, 'turn')}, {_spent(summary.usage)}."
-    yield (
-        f"Wasted: {count(summary.stalled, 'stalled turn')}, {_spent(summary.wasted)}."
-        if longest
-        else "No turn stalled."
-    )
+    if summary.stalled:
+        yield f"Wasted: {count(summary.stalled, 'stalled turn')}, {_spent(summary.wasted)}."
+    else:
+        yield "No turn stalled."
     if summary.unpriced and summary.usage.cost is not None:
         yield f"The cost leaves out {count(summary.unpriced, 'turn')} with no known price."
 

@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from unstall.journal.status import Status
-from unstall.records import Turn, Usage
-from unstall.text import one_line
+from unstall.records import FULL, Turn, Usage
+from unstall.text import dollars, one_line
 
 
 def clock(moment: float) -> str:
@@ -14,8 +14,12 @@ def clock(moment: float) -> str:
 
 def money(usage: Usage) -> str:
     if usage.cost is not None:
-        return f"${usage.cost:,.2f}"
-    return "cost unknown" if usage.input or usage.output else "$0.00"
+        return dollars(usage.cost)
+    return "cost unknown" if usage.input or usage.output else dollars(0)
+
+
+def meter(level: int) -> str:
+    return f"{level}/{FULL}"
 
 
 def turn_lines(turn: Turn, previous_task: str) -> str:
@@ -24,7 +28,7 @@ def turn_lines(turn: Turn, previous_task: str) -> str:
     marks = " [parked]" * turn.parked + " [marked wrong]" * turn.wrong
     lines = [] if turn.task == previous_task else [one_line(turn.task, 300)]
     lines.append(
-        f"{turn.number:>5} {clock(turn.started)} {turn.rung:<9} {verdict:<11} {turn.meter}/4  "
+        f"{turn.number:>5} {clock(turn.started)} {turn.rung:<9} {verdict:<11} {meter(turn.meter)}  "
         f"{one_line(turn.reason, 600)}{marks}"
     )
     return "\n".join((*lines, *(f"      ! {one_line(warning, 600)}" for warning in turn.warnings)))

@@ -18,6 +18,7 @@ def monitor(root: Path, start: bool, read_only: bool, **flags: Any) -> None:
     """Open the monitor, and start a worker if none runs."""
     gc.disable()  # until the first frame, which then comes a tenth sooner
     from unstall.app.main import open_monitor
+    from unstall.app.session import Mode
 
     flags = given(flags)
-    open_monitor(resolve_root(root, flags), flags, start=start, read_only=read_only)
+    open_monitor(resolve_root(root, flags), flags, Mode(start=start, read_only=read_only))

@@ -14,6 +14,13 @@ FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=P
 workspace = click.argument("root", metavar="[DIR]", type=FOLDER, default=".")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON only.")
 tasks_flag = click.option("--tasks", metavar="FILE", help="The task file, from the workspace.  [default: TASKS.md]")
+project_flag = click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    multiple=True,
+    metavar="DIR",
+    help="A folder of code outside the workspace. May be repeated.",
+)
 
 _WORKER_FLAGS = (
     click.option(
@@ -32,13 +39,7 @@ _WORKER_FLAGS = (
     click.option(
         "--interval", type=click.FloatRange(min=0), metavar="SECONDS", help="Time between beats.  [default: 60]"
     ),
-    click.option(
-        "--project",
-        type=click.Path(exists=True, file_okay=False, resolve_path=True),
-        multiple=True,
-        metavar="DIR",
-        help="A folder of code outside the workspace. May be repeated.",
-    ),
+    project_flag,
     click.option("--check", metavar="CMD", help="A check for the whole project, which no task may break."),
     tasks_flag,
     click.option("--max-turns", type=click.IntRange(min=1), metavar="N", help="Stop after N turns."),

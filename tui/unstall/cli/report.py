@@ -9,7 +9,7 @@ import msgspec
 from unstall.cli import lines, options
 from unstall.journal.folder import StateFolder
 from unstall.journal.status import Status, read_status
-from unstall.text import count, one_line
+from unstall.text import count, dollars, one_line
 
 _NEVER_RAN = "No worker has run here yet. Start one with `unstall` or `unstall run`."
 
@@ -23,14 +23,14 @@ def status(root: Path, as_json: bool) -> None:
     if as_json:
         options.print_json(msgspec.to_builtins(now))
         return
-    limit = f" of ${now.day_usd:,.2f}" if now.day_usd and now.today.cost is not None else ""
+    limit = f" of {dollars(now.day_usd)}" if now.day_usd and now.today.cost is not None else ""
     spent = f"{count(now.today_turns, 'turn')}, {now.today.uncached:,} uncached tokens, {lines.money(now.today)}{limit}"
     rows = {
         "state": lines.state_line(now),
         "agent": now.agent,
         "task": now.task,
         "check": now.check or "",
-        "meter": f"{now.meter}/4, {now.rung}. {now.reason}" if now.task else "",
+        "meter": f"{lines.meter(now.meter)}, {now.rung}. {now.reason}" if now.task else "",
         "asks": now.permission,
         "today": spent if now.agent else "",
     }
@@ -70,9 +70,7 @@ def list_workspaces(as_json: bool) -> None:
         if as_json:
             options.print_json(msgspec.to_builtins(each))
         else:
-            state = each.state.replace("_", " ")
-            click.echo(
-                f"{one_line(each.workspace, 500):<{width}}  {state:<11}  {each.meter}/4  {one_line(each.task, 80)}"
-            )
+            state, meter = each.state.replace("_", " "), lines.meter(each.meter)
+            click.echo(f"{one_line(each.workspace, 500):<{width}}  {state:<11}  {meter}  {one_line(each.task, 80)}")
     if not found:
         click.echo("No worker has run on this machine yet.", err=True)

@@ -33,13 +33,7 @@ class _Printer(Printer):
 )
 @click.option("--intervene", is_flag=True, help="Answer each stall with an escalated turn. OpenClaw only.")
 @click.option("--command", metavar="CMD", help="OpenClaw's program, for the turns that are sent.")
-@click.option(
-    "--project",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True),
-    multiple=True,
-    metavar="DIR",
-    help="A folder of code outside the workspace. May be repeated.",
-)
+@options.project_flag
 @options.tasks_flag
 @click.option("--headless", is_flag=True, help="Run in the foreground, with no screen. --json implies it.")
 @options.as_json
@@ -50,12 +44,12 @@ def watch(root: Path, headless: bool, as_json: bool, **flags: Any) -> None:
     while a turn is running.
     """
     from unstall.settings import load_settings
-    from unstall.watching.subject import find_subject
+    from unstall.watching.watched_agent import find_agent
 
     given = options.given(flags)
     root = options.resolve_root(root, given)
     settings = load_settings(root, given)
-    if not find_subject(root, settings).openclaw and "intervene" in given:
+    if not find_agent(root, settings).openclaw and "intervene" in given:
         raise click.UsageError("--intervene works only with OpenClaw. `unstall --agent codex` drives Codex.")
     if headless or as_json:
         import asyncio
@@ -65,5 +59,6 @@ def watch(root: Path, headless: bool, as_json: bool, **flags: Any) -> None:
         asyncio.run(run_follower(root, settings, _Printer(as_json=as_json)))
     else:
         from unstall.app.main import open_monitor
+        from unstall.app.session import Mode
 
-        open_monitor(root, given, command="watch")
+        open_monitor(root, given, Mode(watching=True))

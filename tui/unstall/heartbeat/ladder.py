@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from unstall.heartbeat.state import Outcome, TaskState
 from unstall.judge import Evidence, Judgement, Memory
-from unstall.judge.meter import FULL, next_rung
-from unstall.records import Rung
+from unstall.judge.meter import next_rung
+from unstall.records import FULL, Rung
 from unstall.settings import Settings
 from unstall.text import clip, one_line
 

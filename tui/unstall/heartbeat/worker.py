@@ -122,7 +122,7 @@ class Worker:
     def _after(self, ended: Ended) -> None:
         parts, turn, failure = self._parts, ended.turn, ended.failure
         self._turns += 1
-        parts.budget.turns += turn.verdict != "error" or bool(turn.usage.input or turn.usage.output)
+        parts.budget.turns += not turn.is_unpaid_error
         self._schedule.after(ended)
         if isinstance(failure, Fatal) or (isinstance(failure, AgentError) and failure.fatal):
             raise Fatal(str(failure))

@@ -1,8 +1,6 @@
 """The stall meter, and the rung that it leads to."""
 
-from unstall.records import LADDER, STALLS, Rung, Verdict
-
-FULL = len(LADDER) - 1
+from unstall.records import FULL, LADDER, STALLS, Rung, Verdict
 
 
 def moved(meter: int, verdict: Verdict) -> int:

@@ -11,13 +11,12 @@ from unstall.heartbeat.board import Board
 from unstall.heartbeat.budget import Budget
 from unstall.journal.inbox import Command
 from unstall.judge import Judgement
-from unstall.judge.meter import FULL
 from unstall.notify import Notifier
-from unstall.records import Rung
+from unstall.records import FULL, Rung
 from unstall.watching.referee import Referee
 from unstall.watching.sender import Sender
-from unstall.watching.sighting import Sighting
 from unstall.watching.transcripts import Conversation, Transcripts
+from unstall.watching.watched_turn import WatchedTurn
 
 _TURNS_REMEMBERED = 1000
 
@@ -32,7 +31,7 @@ class Follower:
     budget: Budget
     notifier: Notifier
     intervenes: bool
-    _sightings: dict[Conversation, Sighting] = field(default_factory=dict)
+    _open_turns: dict[Conversation, WatchedTurn] = field(default_factory=dict)
     _seen: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=_TURNS_REMEMBERED))
     _forced: bool = False  # the person wants a turn sent
     _due: Rung | None = None  # a stall calls for one
@@ -46,24 +45,24 @@ class Follower:
             was_quiet = False
             self._take(conversation, item)
         self._end_own_turn()
-        if was_quiet and not self._sightings:
+        if was_quiet and not self._open_turns:
             self.referee.adopt(tasks)
         self._send_if_due()
         self._show()
 
     def _take(self, conversation: Conversation, item: Item) -> None:
-        sighting = self._sightings.get(conversation)
+        watched = self._open_turns.get(conversation)
         if isinstance(item, Began):
             self._begin(conversation, item)
-        elif not sighting:
+        elif not watched:
             return  # The turn began before the watch did, so what it changed is not known.
         elif isinstance(item, Ended):
-            del self._sightings[conversation]
-            if judgement := self.referee.end(sighting, item):
-                self._after(judgement, sighting)
+            del self._open_turns[conversation]
+            if judgement := self.referee.end(watched, item):
+                self._after(judgement, watched)
         else:
-            sighting.take(item)
-            if sighting.row and sighting.row.number == self.board.status.turn:
+            watched.take(item)
+            if watched.row and watched.row.number == self.board.status.turn:
                 self.board.show(item)
 
     def _begin(self, conversation: Conversation, began: Began) -> None:
@@ -71,23 +70,23 @@ class Follower:
             return  # A fork or a compaction copies turns into a new transcript.
         self._seen.append((began.time, hash(began.prompt)))
         rung = self.sender.claim(began.prompt) if self.sender else None
-        self._sightings[conversation] = self.referee.begin(began, rung)
+        self._open_turns[conversation] = self.referee.begin(began, rung)
 
     def _end_own_turn(self) -> None:
         """A turn of ours that was cut off may leave no end in its transcript."""
-        for conversation, sighting in list(self._sightings.items()):
-            if sighting.rung and self.sender and not self.sender.is_busy:
+        for conversation, watched in list(self._open_turns.items()):
+            if watched.rung and self.sender and not self.sender.is_busy:
                 for item in conversation.reader.finish():
                     self._take(conversation, item)
 
-    def _after(self, judgement: Judgement, sighting: Sighting) -> None:
+    def _after(self, judgement: Judgement, watched: WatchedTurn) -> None:
         own = self.referee.state.own
         # A blocker or a question is never forced.
         escalates = self.intervenes and judgement.stalled and not own.memory.asked
         self._due = own.rung if escalates and own.rung not in ("heartbeat", "park") else None
         self._remark = ""
-        if judgement.memory.meter == FULL and sighting.row and sighting.row.meter < FULL:
-            self.notifier.send("stalled", f"{sighting.row.task}: {judgement.reason}")
+        if judgement.memory.meter == FULL and watched.row and watched.row.meter < FULL:
+            self.notifier.send("stalled", f"{watched.row.task}: {judgement.reason}")
 
     def _send_if_due(self) -> None:
         sender, state, tasks = self.sender, self.referee.state, self.referee.tasks
@@ -136,7 +135,7 @@ class Follower:
 
     def _show(self) -> None:
         state, board = self.referee.state, self.board
-        running = [sighting.row for sighting in self._sightings.values() if sighting.row]
+        running = [watched.row for watched in self._open_turns.values() if watched.row]
         task = self.referee.task
         board.update(
             task=running[-1].task if running else task.text if task else "",

@@ -16,8 +16,8 @@ from unstall.settings import Settings
 from unstall.watching.follower import Follower
 from unstall.watching.referee import Referee
 from unstall.watching.sender import Sender
-from unstall.watching.subject import Subject, find_subject
 from unstall.watching.transcripts import Transcripts
+from unstall.watching.watched_agent import WatchedAgent, find_agent
 from unstall.workspace.layout import Layout
 from unstall.workspace.tasks import find_task_file
 from unstall.workspace.watch import Watcher
@@ -30,31 +30,33 @@ _SWEEP_SECONDS = 60  # for events that were lost
 
 async def run_follower(root: Path, settings: Settings, listener: Listener) -> None:
     """Returns when it is stopped. Raises UnstallError for what waiting cannot fix."""
-    subject = find_subject(root, settings)
+    agent = find_agent(root, settings)
     layout = Layout(root, find_task_file(root, settings.tasks), settings)
     async with on_duty(layout, settings, listener, watching=True) as duty:
-        duty.board.update(agent=subject.name.lower())
-        await _follow(await _assemble(duty, subject, settings, layout), subject, layout, duty.folder, duty.signals)
+        duty.board.update(agent=agent.name.lower())
+        await _follow(await _assemble(duty, agent, settings, layout), agent, layout, duty.folder, duty.signals)
 
 
-async def _assemble(duty: Duty, subject: Subject, settings: Settings, layout: Layout) -> Follower:
+async def _assemble(duty: Duty, agent: WatchedAgent, settings: Settings, layout: Layout) -> Follower:
     stack, board, journal = duty.stack, duty.board, duty.journal
-    budget = Budget(settings, journal, billed=not (subject.openclaw and subject.openclaw.is_on_plan(settings.model)))
+    budget = Budget(settings, journal, billed=not (agent.openclaw and agent.openclaw.is_on_plan(settings.model)))
     referee = Referee(journal, duty.recorder, duty.tree, budget)
     referee.close_open_rows()
     stack.callback(referee.close_open_rows)
-    transcripts = Transcripts(subject, layout, settings.turn_seconds)
-    sender = Sender(subject.openclaw, settings, layout, duty.folder, duty.signals.wake) if subject.openclaw else None
+    transcripts = Transcripts(agent, layout, settings.turn_seconds)
+    sender = Sender(agent.openclaw, settings, layout, duty.folder, duty.signals.wake) if agent.openclaw else None
     intervenes = settings.intervene and sender is not None
     if sender:
         stack.push_async_callback(sender.close)
         if intervenes:
             await sender.open()  # so that a missing program shows now, and not in the night
     board.update(turn=journal.last_number(), day_usd=budget.dollars if intervenes else None)
-    return Follower(subject.name, transcripts, referee, sender, board, budget, duty.notifier, intervenes)
+    return Follower(agent.name, transcripts, referee, sender, board, budget, duty.notifier, intervenes)
 
 
-async def _follow(follower: Follower, subject: Subject, layout: Layout, folder: StateFolder, signals: Signals) -> None:
+async def _follow(
+    follower: Follower, agent: WatchedAgent, layout: Layout, folder: StateFolder, signals: Signals
+) -> None:
     loop, touched, swept_at = asyncio.get_running_loop(), set[Path](), 0.0
 
     def note(path: Path) -> None:
@@ -69,7 +71,7 @@ async def _follow(follower: Follower, subject: Subject, layout: Layout, folder: 
         while not signals.stopping:
             sweeps = is_blind or time.monotonic() - swept_at >= _SWEEP_SECONDS or any(map(Path.is_dir, touched))
             if sweeps:
-                is_blind, swept_at = not _watch(watcher, subject, layout, folder), time.monotonic()
+                is_blind, swept_at = not _watch(watcher, agent, layout, folder), time.monotonic()
             for command in receive(folder):
                 if command.verb == "stop":
                     signals.stop()
@@ -89,10 +91,10 @@ async def _follow(follower: Follower, subject: Subject, layout: Layout, folder: 
             await asyncio.sleep(_BURST_SECONDS)
 
 
-def _watch(watcher: Watcher, subject: Subject, layout: Layout, folder: StateFolder) -> bool:
+def _watch(watcher: Watcher, agent: WatchedAgent, layout: Layout, folder: StateFolder) -> bool:
     """Sets or renews the watches, and says whether every change will be reported."""
-    exists = all(path.is_dir() for path in subject.watched_folders)
-    for path in subject.watched_folders:
+    exists = all(path.is_dir() for path in agent.watched_folders)
+    for path in agent.watched_folders:
         watcher.watch_folder(path, recursive=True)
     for path in {folder.inbox, layout.task_file.parent, layout.task_file.resolve().parent}:
         watcher.watch_folder(path)

@@ -1,10 +1,9 @@
-"""Judges the turns that are sighted, and keeps the meter and the history."""
+"""Judges the turns that the agent takes by itself, and keeps the meter and the history."""
 
 import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
 
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.errors import UnstallError
@@ -17,13 +16,12 @@ from unstall.judge import Evidence, Judgement, Memory, judge
 from unstall.judge.meter import corrected
 from unstall.records import LADDER, Rung, Turn
 from unstall.text import one_line
-from unstall.watching.sighting import Sighting
-from unstall.workspace.context import load_context
+from unstall.watching.watched_turn import WatchedTurn
+from unstall.workspace.context import control_text
 from unstall.workspace.scan import Tree
 from unstall.workspace.tasks import Task, TaskFile, TaskList
 
 KEY = "watch"
-_CONTROL_TEXT = 200_000
 _MOST_AT_ONCE = 50  # turns
 
 
@@ -75,59 +73,60 @@ class Referee:
         self._tree.mark(self.state.task)
         self._marked_at = time.time()
 
-    def begin(self, began: Began, rung: Rung | None) -> Sighting:
+    def begin(self, began: Began, rung: Rung | None) -> WatchedTurn:
         task = self.task
         if not self.tasks and began.source == "unknown" and began.prompt.strip():
             # A script's loop with no task file. Its prompt may hold a counter, so the meter runs on.
             task = Task(one_line(began.prompt[:1000]))
-        sighting = Sighting(began, task, rung, self._tree, self._recorder)
+        watched = WatchedTurn(began, task, rung, self._tree, self._recorder)
         if task and (rung or began.source != "chat"):
-            sighting.row = self._add_row(sighting)
-        return sighting
+            watched.row = self._add_row(watched)
+        return watched
 
-    def _add_row(self, sighting: Sighting) -> Turn:
-        own, began = self.state.own, sighting.began
-        task = sighting.task.text if sighting.task else one_line(began.prompt[:1000])
-        row = self._recorder.begin(task, sighting.rung or "heartbeat", own.memory.meter, began.prompt)
+    def _add_row(self, watched: WatchedTurn) -> Turn:
+        own, began = self.state.own, watched.began
+        task = watched.task.text if watched.task else one_line(began.prompt[:1000])
+        row = self._recorder.begin(task, watched.rung or "heartbeat", own.memory.meter, began.prompt)
         own.first_turn = own.first_turn or row.number
         return replace(row, started=began.time)
 
-    def end(self, sighting: Sighting, ended: Ended) -> Judgement | None:
+    def end(self, watched: WatchedTurn, ended: Ended) -> Judgement | None:
         """None for a chat, or a beat with no ready task, that did no work: there was none to do."""
         own, tasks = self.state.own, self.read_tasks()
-        evidence = self._gather(sighting, ended, tasks)
-        judgement = judge(evidence, own.memory if sighting.task else Memory())
-        counts = bool(sighting.row) or judgement.verdict in ("progress", "done")
-        row = (sighting.row or self._add_row(sighting)) if counts else None
-        if row and sighting.task:
+        evidence = self._gather(watched, ended, tasks)
+        judgement = judge(evidence, own.memory if watched.task else Memory())
+        counts = bool(watched.row) or judgement.verdict in ("progress", "done")
+        row = (watched.row or self._add_row(watched)) if counts else None
+        if row and watched.task:
             ladder.advance(own, row.rung, evidence, judgement, time.time())
-        self._follow_agent(tasks, moved_on=not sighting.row or judgement.verdict in ("progress", "done", "blocked"))
+        self._follow_agent(tasks, moved_on=not watched.row or judgement.verdict in ("progress", "done", "blocked"))
         if row:
-            self._record(replace(row, usage=sighting.usage), evidence, judgement, sighting.began.prompt)
+            self._record(replace(row, usage=watched.usage), evidence, judgement, watched.began.prompt)
         with suppress(UnstallError):  # The next turn's verdict says what is wrong.
             self._mark()
-        return judgement if sighting.row else None
+        return judgement if watched.row else None
 
-    def _gather(self, sighting: Sighting, ended: Ended, tasks: TaskList | None) -> Evidence:
-        layout, task = self._tree.layout, sighting.task
+    def _gather(self, watched: WatchedTurn, ended: Ended, tasks: TaskList | None) -> Evidence:
+        layout, task = self._tree.layout, watched.task
         evidence = Evidence(
-            sighting.row.number if sighting.row else self._journal.last_number() + 1,
-            sighting.words,
-            sighting.reply,
-            tuple(sighting.actions),
-            is_control=sighting.is_control,
+            watched.row.number if watched.row else self._journal.last_number() + 1,
+            watched.words,
+            watched.reply,
+            tuple(watched.actions),
+            is_control=watched.is_control,
             error=str(ended.error or ""),
         )
         try:
-            changes = sighting.changes(self._marked_at)
-            context = load_context(layout.root, _CONTROL_TEXT, date.today()) if sighting.actions else ""
+            changes = watched.changes(self._marked_at)
+            source = tasks.source if tasks else ""
+            control = control_text(layout.root, source) if watched.actions else source
         except (UnstallError, OSError) as error:
             return replace(evidence, error=evidence.error or str(error))
         now = tasks.find(task.text) if tasks and task else None
         return replace(
             evidence,
             changes=changes,
-            control_text=f"{tasks.source if tasks else ''}\n{context}",
+            control_text=control,
             ticked=bool(now and now.state == "done") and any(change.path == layout.task_name for change in changes),
         )
 
@@ -146,7 +145,7 @@ class Referee:
         ]
         turn, detail = self._recorder.judged(replace(row, warnings=tuple(warnings)), evidence, judgement, prompt)
         self._recorder.finish(turn, detail, (KEY, self.state))
-        self._budget.turns += 1
+        self._budget.turns += not turn.is_unpaid_error
         self._budget.usage += turn.usage
 
     def mark_wrong(self, number: int) -> None:

@@ -9,7 +9,7 @@ from unstall.agents.openclaw.sessions import is_writing
 from unstall.agents.transcripts.base import Item, Reader
 from unstall.agents.transcripts.following import Followed, LineFile, Log
 from unstall.agents.transcripts.openclaw_sqlite import Database, SessionRows
-from unstall.watching.subject import Subject
+from unstall.watching.watched_agent import WatchedAgent
 from unstall.workspace.layout import Layout
 
 Conversation = Followed[Reader]
@@ -20,16 +20,16 @@ _SETTLING_SECONDS = 3
 
 
 class Transcripts:
-    def __init__(self, subject: Subject, layout: Layout, patience: float) -> None:
+    def __init__(self, agent: WatchedAgent, layout: Layout, patience: float) -> None:
         """A turn that has been silent for `patience` seconds is taken to have died."""
-        self._subject = subject
+        self._agent = agent
         self._layout = layout
         self._patience = patience
         self._since = time.time()
         self._conversations: dict[Path | str, Conversation] = {}
         self._unread: list[Conversation] = []  # one stays here if reading it fails
         self._stamps: dict[Path, _Stamp] = {}
-        self._database = Database(subject.openclaw.database) if subject.openclaw else None
+        self._database = Database(agent.openclaw.database) if agent.openclaw else None
         self._database_stamp = (0.0, 0)
         self._last_events: dict[str, int] | None = None
         self.is_settling = False  # more may show without another file event
@@ -37,8 +37,8 @@ class Transcripts:
     @property
     def in_turn(self) -> bool:
         """Whether the agent is at work, even on a turn that began before the watch did."""
-        agent = self._subject.openclaw
-        return any(map(self._is_here, self._open())) or bool(agent and is_writing(agent))
+        openclaw = self._agent.openclaw
+        return any(map(self._is_here, self._open())) or bool(openclaw and is_writing(openclaw))
 
     def news(self, touched: Collection[Path] | None) -> Iterator[tuple[Conversation, Item]]:
         """What was recorded since the last call, in the files that were touched, or in any if that is not known."""
@@ -57,18 +57,18 @@ class Transcripts:
         return [each for each in self._conversations.values() if each.reader.in_turn]
 
     def _is_here(self, conversation: Conversation) -> bool:
-        if self._subject.openclaw:  # It keeps each workspace's transcripts apart.
+        if self._agent.openclaw:  # It keeps each workspace's transcripts apart.
             return True
         if folder := conversation.reader.workspace:
             return "\0" not in folder and self._layout.contains(folder)
         return not conversation.reader.in_turn  # Its file is gone, and the end of its turn must still be told.
 
     def _changed_files(self, touched: Collection[Path] | None) -> Iterator[Conversation]:
-        subject = self._subject
+        agent = self._agent
         if touched is None:
-            paths = {*subject.folder.glob(subject.pattern), *self._stamps}
+            paths = {*agent.folder.glob(agent.pattern), *self._stamps}
         else:
-            paths = {path for path in touched if path.match(subject.pattern) and path.is_relative_to(subject.folder)}
+            paths = {path for path in touched if path.match(agent.pattern) and path.is_relative_to(agent.folder)}
         # A file that is renamed is reported under its new name only.
         paths.update(path for path in self._stamps if self._conversations[path].reader.in_turn)
         for stamp, path in sorted((_stamp(path), path) for path in paths):
@@ -95,7 +95,7 @@ class Transcripts:
 
     def _conversation(self, name: Path | str, log: Log) -> Conversation:
         if name not in self._conversations:
-            self._conversations[name] = Followed(log, self._subject.reader, self._since)
+            self._conversations[name] = Followed(log, self._agent.reader, self._since)
         return self._conversations[name]
 
 

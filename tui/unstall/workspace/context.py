@@ -10,6 +10,7 @@ from unstall.workspace.layout import HEARTBEAT
 # Those that change least come first, so that a provider's prompt cache holds for as much as it can.
 _STABLE = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", HEARTBEAT, "MEMORY.md")
 _LARGEST = 2_000_000  # bytes read of one file
+_CONTROL_TEXT = 200_000  # characters
 _CLIP_NOTICE = 40  # the most that `clip` adds
 
 
@@ -25,6 +26,11 @@ def load_context(root: Path, budget: int, today: date) -> str:
     shares = _shares({name: len(text) for name, text in texts.items()}, room)
     fitted = {name: _fit(text, shares[name]) for name, text in texts.items()}
     return "\n\n".join(_section(name, text) for name, text in fitted.items() if text)
+
+
+def control_text(root: Path, task_source: str) -> str:
+    """What the control files hold, which the judge never counts as something new."""
+    return f"{task_source}\n{load_context(root, _CONTROL_TEXT, date.today())}"
 
 
 def heartbeat_rules(root: Path, budget: int) -> str:

@@ -5,14 +5,13 @@ from textual.content import Content
 from unstall.app import words
 from unstall.app.ink import BAD, BLANK, BOLD, GOOD, MUTED, WARN, ink, join, spread, wrap
 from unstall.app.view import View
-from unstall.records import LADDER
+from unstall.records import FULL, LADDER
 
-_TOP = len(LADDER) - 1
 _COLOURS = (GOOD, WARN, WARN, BAD, BAD)
 
 
 def meter(view: View, width: int, height: int) -> list[Content]:
-    level = min(view.status.meter, _TOP)
+    level = min(view.status.meter, FULL)
     ladder = _ladder(view, _COLOURS[level])
     reason = ink(view.status.reason) or ink("Not stalled.", MUTED)
     if height >= 4:
@@ -27,9 +26,9 @@ def meter(view: View, width: int, height: int) -> list[Content]:
 
 
 def _bar(level: int, width: int) -> Content:
-    figure = ink(f"{level}/{_TOP}", f"{_COLOURS[level]} {BOLD}")
-    step = max((width - figure.cell_length) // _TOP - 1, 1)
-    steps = [ink("█" * step, _COLOURS[level]) if index < level else ink("░" * step, "$border") for index in range(_TOP)]
+    figure = ink(f"{level}/{FULL}", f"{_COLOURS[level]} {BOLD}")
+    step = max((width - figure.cell_length) // FULL - 1, 1)
+    steps = [ink("█" * step, _COLOURS[level]) if index < level else ink("░" * step, "$border") for index in range(FULL)]
     return spread(join(steps, " " if step > 1 else ""), figure, width)
 
 

@@ -60,7 +60,7 @@ class Dashboard(Page):
             yield self._clock
         yield Lines(
             lambda width, _: notice(
-                monitor.view, monitor.keymap, monitor.session.banner, self.away, width, monitor.size.height
+                monitor.view, monitor.keymap, monitor.session.mode.banner, self.away, width, monitor.size.height
             ),
             id="notice",
         )

@@ -41,14 +41,32 @@ class Dialog(Page):
         return is_open
 
 
-class Confirm(Dialog):
+class Question(Dialog):
+    """A dialog with a text, which scrolls if it is long."""
+
+    def __init__(self, monitor: "Monitor", title: str, text: str) -> None:
+        super().__init__(monitor, title)
+        self._pager = Pager(lambda width: block(text, width), id="question")
+
+    def answers(self) -> list[Content]:
+        """The hints for the keys that answer it."""
+        return []
+
+    def hints(self) -> tuple[Iterable[Content], Iterable[Content]]:
+        more = [hint("↓", "read the rest")] if self._pager.more else []
+        return [*self.answers(), *more], [hint("esc", "cancel")]
+
+    def on_pager_scrolled(self) -> None:
+        self.show()
+
+
+class Confirm(Question):
     """`choices` maps a key to its label and what it does."""
 
     def __init__(
         self, monitor: "Monitor", title: str, text: str, choices: Mapping[str, tuple[str, Callable[[], object]]]
     ) -> None:
-        super().__init__(monitor, title)
-        self._pager = Pager(lambda width: block(text, width), id="question")
+        super().__init__(monitor, title, text)
         self._choices = choices
 
     def compose(self) -> ComposeResult:
@@ -56,9 +74,8 @@ class Confirm(Dialog):
             yield self._pager
             yield self.key_bar()
 
-    def hints(self) -> tuple[Iterable[Content], Iterable[Content]]:
-        keys = [hint(key, label) for key, (label, _) in self._choices.items()]
-        return [*keys, *([hint("↓", "read the rest")] if self._pager.more else [])], [hint("esc", "cancel")]
+    def answers(self) -> list[Content]:
+        return [hint(key, label) for key, (label, _) in self._choices.items()]
 
     async def press(self, event: Key) -> bool:
         if event.key in self._choices or event.key == "n":
@@ -68,9 +85,6 @@ class Confirm(Dialog):
         elif not await super().press(event):
             self._pager.move(self.monitor.keymap.action(event) or "")
         return True
-
-    def on_pager_scrolled(self) -> None:
-        self.show()
 
 
 class Field(Input):
@@ -84,12 +98,11 @@ class Field(Input):
         self.replace(printable(" ".join(event.text.expandtabs(1).splitlines())), *self.selection)
 
 
-class Ask(Dialog):
+class Ask(Question):
     def __init__(
         self, monitor: "Monitor", title: str, text: str, label: str, then: Callable[[str], object], value: str = ""
     ) -> None:
-        super().__init__(monitor, title)
-        self._pager = Pager(lambda width: block(text, width), id="question")
+        super().__init__(monitor, title, text)
         self._field = Field(value)
         self._label = label
         self._then = then
@@ -103,15 +116,11 @@ class Ask(Dialog):
     def on_mount(self) -> None:
         self.set_focus(self._field)
 
-    def hints(self) -> tuple[Iterable[Content], Iterable[Content]]:
-        more = [hint("↓", "read the rest")] if self._pager.more else []
-        return [hint("enter", self._label), *more], [hint("esc", "cancel")]
+    def answers(self) -> list[Content]:
+        return [hint("enter", self._label)]
 
     async def press(self, event: Key) -> bool:
         return (event.key in ("up", "down") and self._pager.move(event.key)) or await super().press(event)
-
-    def on_pager_scrolled(self) -> None:
-        self.show()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.monitor.call_later(self._submit, event.value.strip())

@@ -108,7 +108,8 @@ def _facts(turn: Turn, running: bool) -> Iterator[tuple[str, Content]]:
     yield "task", ink(turn.task)
     yield "rung", ink(turn.rung) + ink(f", leaving the meter at {turn.meter}" if turn.verdict else "", MUTED)
     started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn.started))
-    yield "started", ink(started) + ink(f", took {words.duration(turn.ended - turn.started)}" * bool(turn.ended), MUTED)
+    took = f", took {words.duration(turn.ended - turn.started)}" if turn.ended else ""
+    yield "started", ink(started) + ink(took, MUTED)
     more = f" and {count(len(turn.changed) - 50, 'other')}" if len(turn.changed) > 50 else ""
     yield "changed", join([ink(", ".join(turn.changed[:50]) + more), words.lines_changed(turn)])
     if turn.verdict:

@@ -10,9 +10,9 @@ from textual.events import Key
 from unstall.app import words
 from unstall.app.ink import BAD, BLANK, BOLD, MUTED, WARN, block, ink, labelled
 from unstall.app.keys import hint
-from unstall.app.memory import remember
+from unstall.app.remembered import remember
 from unstall.app.screens.page import TextPage
-from unstall.settings import Settings
+from unstall.settings import DEFAULT_MODEL, Settings
 from unstall.text import count
 from unstall.workspace.layout import mentions
 
@@ -90,7 +90,7 @@ class WelcomePage(TextPage):
 
 def _agent(settings: Settings) -> str:
     if settings.agent == "openai":
-        return f"{settings.model or 'gpt-5.4'} at {settings.base_url or 'OpenAI'}"
+        return f"{settings.model or DEFAULT_MODEL} at {settings.base_url or 'OpenAI'}"
     return ", ".join(part for part in (settings.agent, settings.command, settings.model) if part)
 
 

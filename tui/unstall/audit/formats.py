@@ -1,5 +1,6 @@
 """Opens a transcript file, and tells its format by what it holds."""
 
+import codecs
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -48,7 +49,7 @@ def _records(file: BinaryIO) -> Iterator[Record | None]:
                 line = file.readline(2**20)
             yield None
         elif not line.isspace():
-            yield parse(line.removeprefix(b"\xef\xbb\xbf"))
+            yield parse(line.removeprefix(codecs.BOM_UTF8))
 
 
 def _items(reader: Reader, records: Iterator[Record | None]) -> Iterator[Item]:

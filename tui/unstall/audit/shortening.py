@@ -1,12 +1,9 @@
-"""Keeps a large audit fast. The savings lean towards missing a stall, not inventing one."""
+"""Shortens what the judge reads, to keep a large audit fast. It leans towards missing a stall, not inventing one."""
 
 import zlib
 from dataclasses import replace
-from functools import lru_cache
 
 from unstall.judge import Memory
-from unstall.prices import priced
-from unstall.records import Usage
 from unstall.text import clip
 
 TEXT_KEPT = 20_000
@@ -14,11 +11,10 @@ _READ_IN_FULL = 2_000_000  # characters; the judge reads about this many in a se
 _BRIEF_OUTPUT = 160
 _BRIEF_COMMAND = 1000
 _BRIEF_MEMORY = 500
-_PRICE_STEP = 1000
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")  # the judge skips what looks like an id
 
 
-class Thrift:
+class Shortener:
     """The judge sees outputs whole at first, and after that as a checksum and the last line."""
 
     def __init__(self) -> None:
@@ -42,21 +38,3 @@ class Thrift:
     def _has_room(self, text: str) -> bool:
         self._left -= min(len(text), TEXT_KEPT)
         return self._left > 0
-
-
-def quickly_priced(usage: Usage, model: str) -> Usage:
-    """As `priced`, which is too slow to ask about every response."""
-    if usage.cost is not None or not (rates := _rates(model, -(-max(usage.input, 1) // _PRICE_STEP) * _PRICE_STEP)):
-        return usage
-    cached = min(usage.cached, usage.input)
-    cost = (usage.input - cached) * rates[0] + cached * rates[1] + usage.output * rates[2]
-    return Usage(usage.input, usage.cached, usage.output, cost)
-
-
-@lru_cache(maxsize=4096)
-def _rates(model: str, size: int) -> tuple[float, float, float] | None:
-    """USD for an input, a cached and an output token. They depend on the prompt's size, in whole thousands."""
-    fresh, cached, both = (priced(Usage(size, *rest), model).cost for rest in ((0, 0), (size, 0), (0, size)))
-    if fresh is None or cached is None or both is None:
-        return None
-    return fresh / size, cached / size, (both - fresh) / size

@@ -17,7 +17,7 @@ _FILES_KEPT = 250
 _SCRATCH = ("/tmp", "/var/tmp")
 
 
-class Files:
+class RecordedFiles:
     """Nothing here looks at the disk: the transcript may come from another machine or another year."""
 
     def __init__(self, workspace: str) -> None:

@@ -15,7 +15,7 @@ _KEPT = 40
 _BURST = 10  # More files than this in one folder at once make one line, so that a build hides no other change.
 
 
-class Changes:
+class RecentFiles:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._pending: dict[str, dict[str, float]] = {}  # by folder, then by name

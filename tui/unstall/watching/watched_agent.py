@@ -12,7 +12,7 @@ from unstall.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class WatchedAgent:
     name: str
     reader: type[Reader]
     folder: Path  # holds the JSONL transcripts
@@ -27,16 +27,15 @@ class Subject:
         return [home] if self.folder.is_relative_to(home) else [home, self.folder]
 
 
-def find_subject(root: Path, settings: Settings) -> Subject:
+def find_agent(root: Path, settings: Settings) -> WatchedAgent:
     """The agent that the settings name, or else OpenClaw in one of its workspaces and Codex anywhere else."""
-    if settings.agent == "openclaw" or (
-        settings.agent != "codex" and any(a.workspace == root for a in config.agents())
-    ):
+    is_named = settings.agent in ("openclaw", "codex")
+    if settings.agent == "openclaw" or (not is_named and any(each.workspace == root for each in config.agents())):
         agent = config.agent_in(root)
-        return Subject("OpenClaw", OpenClawReader, agent.session_index.parent, "*.jsonl", agent)
-    if settings.agent != "codex" and not sessions_folder().is_dir():
+        return WatchedAgent("OpenClaw", OpenClawReader, agent.session_index.parent, "*.jsonl", agent)
+    if not is_named and not sessions_folder().is_dir():
         raise UnstallError(
             f"Found no agent to watch: {root} is not an OpenClaw workspace, and Codex has no {sessions_folder()}. "
             "Name one with `--agent openclaw` or `--agent codex`."
         )
-    return Subject("Codex", CodexRolloutReader, sessions_folder(), "*/*/*/rollout-*.jsonl")
+    return WatchedAgent("Codex", CodexRolloutReader, sessions_folder(), "*/*/*/rollout-*.jsonl")

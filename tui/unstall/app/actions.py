@@ -8,8 +8,8 @@ from textual.content import Content
 
 from unstall.app.ink import ACCENT, MUTED, ink, spread
 from unstall.app.keys import GROUPS, Entry
-from unstall.app.memory import choose_theme
 from unstall.app.refusals import STEERING, refusal
+from unstall.app.remembered import choose_theme
 from unstall.app.screens.dialogs import Ask, Confirm, Pick
 from unstall.app.screens.help import HelpPage
 from unstall.app.screens.tasks import TasksPage
@@ -24,11 +24,14 @@ if TYPE_CHECKING:
 
 async def run(monitor: "Monitor", name: str) -> None:
     """Moving about means nothing on a page that did not take it, so those actions have no method."""
-    if method := getattr((Steering if name in STEERING else Commands)(monitor), name, None):
+    actions = Steering(monitor) if name in STEERING else OwnActions(monitor)
+    if method := getattr(actions, name, None):
         await method()
 
 
-class Commands:
+class OwnActions:
+    """One method for each action of the registry that does not steer."""
+
     def __init__(self, monitor: "Monitor") -> None:
         self._monitor = monitor
 

@@ -11,7 +11,7 @@ from unstall.journal.folder import StateFolder, replace_file, state_home
 T = TypeVar("T")
 
 
-class Memory(msgspec.Struct):
+class Remembered(msgspec.Struct):
     """Of one workspace."""
 
     welcomed: bool = False
@@ -26,8 +26,8 @@ class ThemeChoice(msgspec.Struct):
     over: str = ""  # the `theme` setting at the time: changing that setting is a newer choice
 
 
-def recall(folder: StateFolder) -> Memory:
-    return _read(folder.path / "monitor.json", Memory)
+def recall(folder: StateFolder) -> Remembered:
+    return _read(folder.path / "monitor.json", Remembered)
 
 
 def remember(folder: StateFolder, **changes: object) -> None:

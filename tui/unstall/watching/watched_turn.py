@@ -8,7 +8,7 @@ from dataclasses import replace
 from unstall import prices
 from unstall.agents.base import Event, Reply, Spent, Traits
 from unstall.agents.transcripts.base import Began
-from unstall.audit.files import Files
+from unstall.audit.recorded_files import RecordedFiles
 from unstall.heartbeat.authorship import Authorship
 from unstall.heartbeat.prompts import task_words
 from unstall.heartbeat.recorder import Recorder
@@ -20,7 +20,7 @@ _OUTPUT_KEPT = 20_000
 _CALLS_KEPT = 400  # the first half and the last half
 
 
-class Sighting:
+class WatchedTurn:
     def __init__(self, began: Began, task: Task | None, rung: Rung | None, tree: Tree, recorder: Recorder) -> None:
         """`rung` is that of a turn that unstall sent."""
         self.began = began if began.time else replace(began, time=time.time())
@@ -34,7 +34,7 @@ class Sighting:
         self._tree = tree
         self._clean = recorder.clean
         self._authorship = Authorship(tree.layout, Traits(""))
-        self._told = Files(str(tree.layout.root))
+        self._recorded = RecordedFiles(str(tree.layout.root))
 
     def is_control(self, path: str) -> bool:
         return self._tree.layout.role(path, self.words) == "control"
@@ -49,7 +49,7 @@ class Sighting:
                 self._add(event)
 
     def _add(self, action: Action) -> None:
-        self._told.apply(action)
+        self._recorded.apply(action)
         named = self._authorship.named(action)
         self._tree.expect(edit.path for edit in named.edits)
         action = replace(
@@ -71,7 +71,7 @@ class Sighting:
         layout = self._tree.layout
         found = {change.path: change for change in self._tree.changes() if self._is_own(change)}
         # The disk says nothing of a folder that is not watched, or of what was written before the mark.
-        for change in self._told.end_turn(self.words):
+        for change in self._recorded.end_turn(self.words):
             name = layout.name(os.path.realpath(layout.root / layout.name(change.path)))
             if marked_at > self.began.time or not layout.contains(name):
                 found.setdefault(name, replace(change, path=name))
