@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
-from unstall.doctor import agent, files, sandbox
+from unstall.doctor import agent, journal, notify, sandbox, tasks
 from unstall.doctor.finding import Finding
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
@@ -30,11 +30,11 @@ async def examine(root: Path, flags: Mapping[str, object], *, call: bool) -> Asy
     with tempfile.TemporaryDirectory() as scratch:
         folder = StateFolder(Path(scratch, "state"))
         topics = {
-            "tasks": files.check_tasks(settings, layout),
-            "sandbox": sandbox.check_sandbox(settings, layout, folder),
-            "agent": agent.check_agent(settings, layout, folder, call=call),
-            "journal": files.check_journal(root),
-            "notify": files.check_notify(settings),
+            "tasks": tasks.examine_tasks(settings, layout),
+            "sandbox": sandbox.examine_sandbox(settings, layout, folder),
+            "agent": agent.examine_agent(settings, layout, folder, call=call),
+            "journal": journal.examine_journal(root),
+            "notify": notify.examine_notify(settings),
         }
         for topic, findings in topics.items():
             try:

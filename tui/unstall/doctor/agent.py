@@ -1,4 +1,4 @@
-"""Checks that the agent can be opened, and the settings that are known to make one talk instead of work."""
+"""Opens the agent, and examines the settings that are known to make one talk instead of work."""
 
 from collections.abc import AsyncIterator
 
@@ -6,19 +6,21 @@ from msgspec.structs import replace
 
 from unstall.agents.registry import Setup, open_agent
 from unstall.doctor.finding import Finding
-from unstall.doctor.outside import LOW_EFFORT, check_codex, check_openclaw
+from unstall.doctor.outside_agents import LOW_EFFORT, examine_codex, examine_openclaw
 from unstall.journal.folder import StateFolder
 from unstall.settings import Settings, config_file
 from unstall.shell import Shell
 from unstall.workspace.layout import Layout
 
 
-async def check_agent(settings: Settings, layout: Layout, folder: StateFolder, *, call: bool) -> AsyncIterator[Finding]:
+async def examine_agent(
+    settings: Settings, layout: Layout, folder: StateFolder, *, call: bool
+) -> AsyncIterator[Finding]:
     if settings.effort in LOW_EFFORT or (settings.agent == "openai" and not settings.effort):
         text = f"Reasoning effort is {settings.effort or 'unset'}. With little, a model tends to restate its task."
         yield Finding("agent", "warn", text, f'Set `effort = "medium"` in {config_file()}.')
-    if check := {"codex": check_codex, "openclaw": check_openclaw}.get(settings.agent):
-        for finding in check(layout):
+    if examine_own_settings := {"codex": examine_codex, "openclaw": examine_openclaw}.get(settings.agent):
+        for finding in examine_own_settings(layout):
             yield finding
     # No command is run, and a sandbox that cannot start has been reported already.
     shell = await Shell.open(replace(settings, sandbox="off"), layout, folder)
@@ -29,10 +31,10 @@ async def check_agent(settings: Settings, layout: Layout, folder: StateFolder, *
         await shell.close()
 
     if settings.agent == "openai":
-        from unstall.doctor.endpoint import check_endpoint
+        from unstall.doctor.endpoint import examine_endpoint
 
         yield Finding("agent", "ok", f"The built-in agent, on {agent.traits.label}.")
-        async for finding in check_endpoint(settings, call=call):
+        async for finding in examine_endpoint(settings, call=call):
             yield finding
         return
     yield Finding("agent", "ok", f"Found {agent.traits.label}. Its own commands run outside unstall's sandbox.")

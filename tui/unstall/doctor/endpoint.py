@@ -1,21 +1,20 @@
-"""Checks the built-in agent's server. Listing its models is free; the tool calls are paid for."""
+"""Examines the built-in agent's server. Listing its models is free; the tool calls are paid for."""
 
-import os
 from collections.abc import AsyncIterator
-from urllib.parse import urlsplit
 
 import openai
 
 from unstall.agents.base import Order
 from unstall.agents.builtin.apis import Response
 from unstall.agents.builtin.conversation import Conversation
+from unstall.agents.builtin.endpoint import Endpoint
 from unstall.agents.builtin.faults import explain
-from unstall.agents.builtin.model import DEFAULT_MODEL, Model
+from unstall.agents.builtin.model import Model
 from unstall.agents.builtin.tools import schemas
 from unstall.doctor.finding import Finding
 from unstall.prices import priced
 from unstall.records import Usage
-from unstall.settings import Settings
+from unstall.settings import DEFAULT_MODEL, Settings
 from unstall.text import one_line
 
 _SECONDS = 10
@@ -23,14 +22,13 @@ _ASK_FOR_A_CALL = "Call write_file now, with the path hello.txt and the content 
 _ASK_FOR_WORDS = "Answer with the one word: ready."
 
 
-async def check_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[Finding]:
+async def examine_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[Finding]:
     model = settings.model or DEFAULT_MODEL
-    key = os.environ.get("OPENAI_API_KEY", "").strip() or "none"
-    client = openai.AsyncOpenAI(api_key=key, base_url=settings.base_url or None, max_retries=0, timeout=_SECONDS)
-    async with client:
-        reached = await _list_models(client, model)
+    endpoint = Endpoint(settings)
+    async with endpoint.client:
+        reached = await _list_models(endpoint, model)
     yield reached
-    if settings.api == "chat" and client.base_url.host.endswith("api.openai.com"):
+    if settings.api == "chat" and endpoint.is_openai:
         text = "Over Chat Completions, OpenAI's models cannot reason while they have tools."
         yield Finding("endpoint", "warn", text, "Use `--api responses`.")
     if not settings.subscription and priced(Usage(input=1), model).cost is None:
@@ -44,10 +42,10 @@ async def check_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[Fin
         yield Finding("endpoint", "ok", "Tool calls were not tried.", "`--call` tries them, with two small paid calls.")
 
 
-async def _list_models(client: openai.AsyncOpenAI, model: str) -> Finding:
-    server = urlsplit(str(client.base_url)).netloc.rpartition("@")[2]
+async def _list_models(endpoint: Endpoint, model: str) -> Finding:
+    server = endpoint.name
     try:
-        names = [str(entry.id) for entry in (await client.models.list()).data]
+        names = [str(entry.id) for entry in (await endpoint.client.models.list(timeout=_SECONDS)).data]
     except openai.APIConnectionError as error:
         text = f"Cannot reach {server}: {one_line(str(error.__cause__ or '') or error.message).rstrip('.')}."
         return Finding("endpoint", "fail", text, "Start the server, or correct --base-url.")

@@ -15,7 +15,7 @@ from unstall.workspace.layout import Layout
 _SECONDS = 20
 
 
-async def check_sandbox(settings: Settings, layout: Layout, folder: StateFolder) -> AsyncIterator[Finding]:
+async def examine_sandbox(settings: Settings, layout: Layout, folder: StateFolder) -> AsyncIterator[Finding]:
     if settings.sandbox == "off":
         text = "It is off: commands and checks run with all your rights."
         yield Finding("sandbox", "warn", text, "Use `--sandbox on`, or run in a container.")

@@ -14,7 +14,7 @@ _OPENCLAW_TOOLS = {"exec": "group:runtime", "write": "group:fs"}  # each with it
 _LIMITED_PROFILES = ("minimal", "messaging")
 
 
-def check_codex(layout: Layout) -> Iterator[Finding]:
+def examine_codex(layout: Layout) -> Iterator[Finding]:
     if not any((folder / ".git").exists() for folder in (layout.root, *layout.root.parents)):
         yield Finding("agent", "fail", "Codex works only in a git repository.", f"Run `git init` in {layout.root}.")
     path = sessions_folder().with_name("config.toml")
@@ -36,7 +36,7 @@ def check_codex(layout: Layout) -> Iterator[Finding]:
         yield Finding("agent", "warn", f"Codex's reasoning effort is {effort}. {overridden}", fix)
 
 
-def check_openclaw(layout: Layout) -> Iterator[Finding]:
+def examine_openclaw(layout: Layout) -> Iterator[Finding]:
     config = agent_in(layout.root)
     if hidden := [tool for tool, group in _OPENCLAW_TOOLS.items() if _is_hidden((tool, group), config.tools)]:
         yield Finding(

@@ -1,0 +1,24 @@
+"""Examines the task file: whether a task is ready, and can be verified."""
+
+from collections.abc import AsyncIterator
+
+from unstall.doctor.finding import Finding
+from unstall.settings import Settings
+from unstall.text import count, one_line
+from unstall.workspace.layout import Layout
+from unstall.workspace.tasks import TaskFile
+
+
+async def examine_tasks(settings: Settings, layout: Layout) -> AsyncIterator[Finding]:
+    tasks, name = TaskFile(layout.task_file).read(), layout.task_name
+    if not (task := tasks.next_auto):
+        if tasks.next_human:
+            text, fix = f"It waits for you: {one_line(tasks.next_human)}", f"Use `unstall answer`, or edit {name}."
+        else:
+            text, fix = f"No task in {name} is ready.", "Add a line such as `- [ ] Add slugify() to text.py`."
+        yield Finding("tasks", "warn", text, fix)
+        return
+    yield Finding("tasks", "ok", f"{count(len(tasks.tasks), 'task')} in {name}. Next: {one_line(task.text)}")
+    if not (task.check or settings.check):
+        text = "The next task has no check, so a claim that it is done cannot be verified."
+        yield Finding("tasks", "warn", text, "Add a `CHECK: command` line under it, or use `--check`.")
