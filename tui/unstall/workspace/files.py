@@ -40,7 +40,7 @@ def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None)
     With `replacing`, a file that no longer holds those bytes is left alone, and the result is False.
     """
     real = Path(os.path.realpath(path))
-    draft = real.with_name(f".{secrets.token_hex(6)}.unstall-tmp")
+    draft = draft_beside(real)
     try:
         with draft.open("xb") as file:
             if real.exists():
@@ -59,6 +59,11 @@ def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None)
     finally:
         draft.unlink(missing_ok=True)
     return True
+
+
+def draft_beside(path: Path) -> Path:
+    """A fresh name in the same folder, which no scan or watch counts as a change."""
+    return path.with_name(f".{secrets.token_hex(6)}.unstall-tmp")
 
 
 def stays_inside(root: Path, path: Path) -> bool:

@@ -25,7 +25,7 @@ def note_done(root: Path, turns: Turns, now: datetime) -> None:
     lines = [*_head("Done", turns, now), f"- Outcome: {outcome}", *_changes(turns)]
     for check in detail.checks[-1:] if detail else ():
         lines += ["", "## Check", *_check(check)]
-    lines += ["", "## Turns", *(f"- {_verdict(turn)}" for turn, _ in turns)]
+    lines += ["", "## Turns", *(f"- {_verdict(turn)}. {_code(turn.reason, 400)}" for turn, _ in turns)]
     name = _create(root, "checkpoints", last.task, lines, now)
     _remember(root, f"Done, {outcome}: {_code(last.task)} ({name})", now)
 
@@ -68,15 +68,11 @@ def _changes(turns: Turns) -> list[str]:
 
 
 def _verdict(turn: Turn) -> str:
-    return f"Turn {turn.number}, rung {turn.rung}: {turn.verdict or 'unfinished'}. {_code(turn.reason, 400)}"
+    return f"Turn {turn.number}, rung {turn.rung}: {turn.verdict or 'unfinished'}"
 
 
 def _attempt(turn: Turn, detail: Detail | None) -> Iterator[str]:
-    yield from (
-        "",
-        f"### Turn {turn.number}, rung {turn.rung}: {turn.verdict or 'unfinished'}",
-        _code(turn.reason, 400),
-    )
+    yield from ("", f"### {_verdict(turn)}", _code(turn.reason, 400))
     yield from (f"- Warning: {_code(warning)}" for warning in turn.warnings)
     if not detail:
         return
@@ -151,7 +147,8 @@ def _remember(root: Path, line: str, now: datetime) -> None:
             data = file.read()
             codec, _ = encoding_of(data)
             newline = "\r\n" if "\r\n".encode(codec) in data else "\n"
-            lead = f"# {now:%Y-%m-%d}\n\n" if not data else "" if data.endswith("\n".encode(codec)) else newline
+            end_of_last_line = "" if data.endswith("\n".encode(codec)) else newline
+            lead = end_of_last_line if data else f"# {now:%Y-%m-%d}\n\n"
             file.write(f"{lead}- {now:%H:%M} {line}{newline}".encode(codec, "xmlcharrefreplace"))
     except OSError as error:
         raise UnstallError(f"Cannot write {path}: {error.strerror}. Check its rights and the disk's space.") from error

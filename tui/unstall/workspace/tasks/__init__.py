@@ -1,4 +1,10 @@
-"""Reads and edits a task file, in whichever form its author wrote it. docs/task-file.md lists the forms."""
+"""Reads and edits a task file, in whichever form its author wrote it. docs/task-file.md lists the forms.
+
+Reading has three steps. `blocks` makes a tree of lines. `reading` walks it into an `outline` of every place that
+names a task. `board` joins those places into one of the `cards` for each task, and sums them up as a `TaskList`.
+
+`edits` and `guard` go from text to text. They write through `writing`, which changes only the lines that it must.
+"""
 
 from unstall.workspace.tasks.board import parse
 from unstall.workspace.tasks.edits import add_discovery, add_task, park, reopen, tick

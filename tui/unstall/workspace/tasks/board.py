@@ -109,7 +109,8 @@ def _link(board: Board) -> None:
                     other.after.append(card)
                     card.before, other.was_interrupted = other, True
                 elif other:
-                    card.after += [other] * (other is not card)
+                    if other is not card:
+                        card.after.append(other)
                 elif found.name == "after" and not card.fields("answer", "before"):  # "Before: 9 s, After: 1 s"
                     card.block(f"it comes after “{text}”, which is no task in this file")
 

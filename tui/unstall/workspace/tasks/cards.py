@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from unstall.workspace.tasks import marks, words
 from unstall.workspace.tasks.blocks import Node
 from unstall.workspace.tasks.marks import Field, Mark
-from unstall.workspace.tasks.model import CLOSED, State, Task, gist
+from unstall.workspace.tasks.model import CLOSED, MEDIUM, RUNNABLE, State, Task, gist
 from unstall.workspace.tasks.outline import Entry
 
 _CODE = re.compile(r"(`{1,3}) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
-_UNSTATED = 2  # a task without a priority ranks as a medium one
 _DEEPEST = 20  # BEFORE lines may lead round in a circle
 _NO_TASK = Task("")
 
@@ -63,11 +62,9 @@ class Card:
 
     @property
     def prerequisites(self) -> list["Card"]:
-        return (
-            [*self.after, *(other for other in self.parent.prerequisites if other is not self)]
-            if self.parent
-            else self.after
-        )
+        if not self.parent:
+            return self.after
+        return [*self.after, *(other for other in self.parent.prerequisites if other is not self)]
 
     @property
     def needs(self) -> list["Card"]:
@@ -75,7 +72,7 @@ class Card:
 
     @property
     def can_start(self) -> bool:
-        is_ready = self.state in ("ready", "active") and not self.is_group
+        is_ready = self.state in RUNNABLE and not self.is_group
         return is_ready and all(other.is_finished for other in self.prerequisites)
 
     @property
@@ -86,14 +83,14 @@ class Card:
     def urgency(self) -> int:
         """Interruptions nest: the innermost task runs first, and then the one that it interrupted."""
         depth, card = 0, self.before
-        while card and card.state in ("ready", "active") and depth < _DEEPEST:
+        while card and card.state in RUNNABLE and depth < _DEEPEST:
             depth, card = depth + 1, card.before
         return max(2 * depth + self.was_interrupted, self.parent.urgency if self.parent else 0)
 
     @property
     def rank(self) -> tuple[int, bool, bool, int, bool, int]:
         """The lowest runs first."""
-        priority = _UNSTATED if self.priority is None else self.priority
+        priority = MEDIUM if self.priority is None else self.priority
         backlog = self.entry is not None and self.entry.scope.backlog
         return -self.urgency, self.state != "active", not self.is_under_way, priority, backlog, self.line
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from unstall.errors import UnstallError
 from unstall.text import one_line
-from unstall.workspace.tasks import inert, slots, words
+from unstall.workspace.tasks import escaping, key_writing, words
 from unstall.workspace.tasks.board import parse, read_board
 from unstall.workspace.tasks.cards import Card
 from unstall.workspace.tasks.listing import add_to_section, list_task, new_section
-from unstall.workspace.tasks.model import CLOSED, gist
+from unstall.workspace.tasks.model import CLOSED, RUNNABLE, gist
 from unstall.workspace.tasks.outline import PARKED
 from unstall.workspace.tasks.writing import Writer
 
@@ -26,11 +26,11 @@ def tick(source: str, task_text: str) -> str:
 def park(source: str, task_text: str, why: str) -> str:
     """Name the task in NEXT_HUMAN, which is what keeps it from running, and move NEXT_AUTO on."""
     card = read_board(source).card(task_text)
-    why = inert.remark(why) or "it needs a person"
+    why = escaping.remark(why) or "it needs a person"
     if not card or card.state in CLOSED or (card.state == "blocked" and any(hold.why == why for hold in card.holds)):
         return source
     edited = _release(source, card.text)
-    edited = _apply(edited, card.text, lambda writer, card: slots.hold(writer, card.text + PARKED + why))
+    edited = _apply(edited, card.text, lambda writer, card: key_writing.hold(writer, card.text + PARKED + why))
     edited = _apply(edited, card.text, _retire_answers)
     return _confirmed(source, _advance(source, edited), card.text, "blocked")
 
@@ -40,41 +40,41 @@ def reopen(source: str, task_text: str, answer: str = "") -> str:
     card = read_board(source).card(task_text)
     if not card or (answer and card.state in CLOSED):
         raise UnstallError(f"No open task reads “{one_line(task_text)}”. `unstall tasks` lists them.")
-    if not answer and card.state in ("ready", "active"):
+    if not answer and card.state in RUNNABLE:
         return source
 
     def write_answer(writer: Writer, card: Card) -> None:
-        text = inert.remark(answer) or ("go ahead" if card.state == "blocked" else "")
+        text = escaping.remark(answer) or ("go ahead" if card.state == "blocked" else "")
         if card.entry and text and text not in card.entry.values("answer"):
             writer.attach(card.entry, f"ANSWER: “{text}”" if words.is_nothing(text) else f"ANSWER: {text}")
 
     edited = _apply(_release(source, card.text), card.text, _unmark)
     edited = _apply(edited, card.text, write_answer)
-    return _confirmed(source, _advance(source, edited), card.text, "ready", "active")
+    return _confirmed(source, _advance(source, edited), card.text, *RUNNABLE)
 
 
 def add_task(source: str, text: str, before: str | None = None) -> str:
     """Add an open task at the end, or as the one to run `before` another. A duplicate is dropped."""
     board = read_board(source)
-    if not words.name(text) or board.names.exactly(new := inert.item(text)):
+    if not words.name(text) or board.names.exactly(new := escaping.item(text)):
         return source
     former = board.card(before) if before else None
     if not former or former.state in CLOSED:
         writer = Writer(board)
         list_task(writer, new)
-        return _confirmed(source, writer.text(), new, "ready", "active")
+        return _confirmed(source, writer.text(), new, *RUNNABLE)
     edited = source
     for card in board.cards:
         if card.pointers and card.can_start and former.can_start:
             edited = _release(edited, card.text)
     edited = _apply(edited, former.text, lambda writer, card: list_task(writer, new, f"BEFORE: {card.text}", near=card))
-    return _confirmed(source, _advance(source, edited), new, "ready", "active")
+    return _confirmed(source, _advance(source, edited), new, *RUNNABLE)
 
 
 def add_discovery(source: str, fact: str) -> str:
     """Add a fact to the discoveries. A duplicate is dropped."""
     board = read_board(source)
-    new = inert.item(fact)
+    new = escaping.item(fact)
     if not words.name(fact) or gist(new) in map(gist, board.tasks.discoveries):
         return source
     writer = Writer(board)
@@ -102,14 +102,14 @@ def _release(source: str, text: str) -> str:
     card = board.card(text)
     if not card or not card.slots:
         return source
-    under = slots.belongings(writer := Writer(board), card)
-    slots.vacate(writer, card)
+    under = key_writing.belongings(writer := Writer(board), card)
+    key_writing.vacate(writer, card)
     if card.entry:
         if under:
             writer.attach(card.entry, *under)
         return writer.text()
     vacated = read_board(writer.text())
-    for wording in (card.text, inert.item(card.text)):
+    for wording in (card.text, escaping.item(card.text)):
         list_task(writer := Writer(vacated), wording, *under)
         task = parse(writer.text()).find(wording)
         if task and task.text == wording and task.is_open:
@@ -126,7 +126,7 @@ def _advance(original: str, source: str) -> str:
             source = _release(source, card.text)
             if (task := parse(source).find(card.text)) and task.is_open:  # only NEXT_AUTO said that it was done
                 source = _apply(source, card.text, _finish)
-    slots.point(writer := Writer(read_board(source)))
+    key_writing.point(writer := Writer(read_board(source)))
     return writer.text()
 
 
@@ -134,7 +134,7 @@ def _finish(writer: Writer, card: Card) -> None:
     """The last step also finishes the task above it, unless that one has a check of its own to pass."""
     writer.finish(card)
     parent = card.parent
-    is_plain = parent and parent.marks and parent.state in ("ready", "active") and not parent.checks
+    is_plain = parent and parent.marks and parent.state in RUNNABLE and not parent.checks
     if parent and is_plain and all(other.is_finished for other in parent.children if other is not card):
         _finish(writer, parent)
 
@@ -143,7 +143,7 @@ def _unmark(writer: Writer, card: Card) -> None:
     entry = card.entry
     needs_tag = entry is not None and entry.form != "box" and entry.scope.section not in words.STATES
     for mark in card.marks:
-        if mark.state in ("ready", "active"):
+        if mark.state in RUNNABLE:
             continue
         if mark.kind == "tag" and not needs_tag:
             writer.replace(mark.whole, "")

@@ -1,13 +1,12 @@
 """The task file on disk."""
 
 import os
-import secrets
 import stat
 from collections.abc import Callable
 from pathlib import Path
 
 from unstall.errors import UnstallError
-from unstall.workspace.files import decode, encoding_of, write_atomically
+from unstall.workspace.files import decode, draft_beside, encoding_of, write_atomically
 from unstall.workspace.tasks.board import parse
 from unstall.workspace.tasks.model import TaskList
 
@@ -72,7 +71,7 @@ class TaskFile:
         target = real if real in self._targets else self._place
         if Path(os.path.realpath(target.parent)) != target.parent:
             raise UnstallError(f"{target.parent} has become a link. Put the folder back.")
-        draft = target.with_name(f".{secrets.token_hex(6)}.unstall-tmp")
+        draft = draft_beside(target)
         write_atomically(draft, data)
         draft.replace(target)
 

@@ -9,7 +9,7 @@ from unstall.workspace.tasks.board import Board, read_board
 from unstall.workspace.tasks.cards import Card
 from unstall.workspace.tasks.edits import add_discovery, add_task
 from unstall.workspace.tasks.merging import keep_harmless, merge
-from unstall.workspace.tasks.model import CLOSED, gist
+from unstall.workspace.tasks.model import CLOSED, RUNNABLE, gist
 
 _REWORDED = 60  # how alike, in percent, a new task must be to a removed one to be its rewording
 _MOST_CARRIED = 50  # new tasks, and discoveries, that are written again after a repair
@@ -36,14 +36,14 @@ def put_back(before: str, after: str, now: str, task_text: str) -> Mended:
 
         def is_harmless(source: str) -> bool:
             trial = read_board(source)
-            copies = any(card.text in rewordings or _is_twin(card, old) for card in _new_cards(old, trial))
+            copies = any(card.text in rewordings or _has_old_name(card, old) for card in _new_cards(old, trial))
             spare_keys = len(trial.outline.all_keys) > max(len(old.outline.all_keys), len(new.outline.all_keys))
             if any(len(twin.fields("check")) > len(card.fields("check")) for card, twin in _pair(old, trial).items()):
                 return False
             return not copies and not spare_keys and not _faults(old, trial, current, {}, claimed=False)
 
         mended = _carry_over(keep_harmless(before, after, is_harmless), old, new, rewordings)
-    added = tuple(card.text for card in _new_cards(old, read_board(mended)) if card.state in ("ready", "active"))
+    added = tuple(card.text for card in _new_cards(old, read_board(mended)) if card.state in RUNNABLE)
     return Mended(merge(after, mended, now), ticked, added, tuple(faults))
 
 
@@ -61,7 +61,7 @@ def _new_cards(old: Board, new: Board) -> list[Card]:
     return [card for card in new.cards if card not in known and not card.is_group]
 
 
-def _is_twin(card: Card, old: Board) -> bool:
+def _has_old_name(card: Card, old: Board) -> bool:
     return old.names.exactly(card.places[0].text) is not None
 
 
@@ -106,7 +106,7 @@ def _faults(old: Board, new: Board, current: Card | None, rewordings: dict[str, 
 
 
 def _is_copy(card: Card, old: Board) -> bool:
-    return card.state not in CLOSED and _is_twin(card, old)
+    return card.state not in CLOSED and _has_old_name(card, old)
 
 
 def _is_kin(card: Card, current: Card) -> bool:
@@ -140,7 +140,7 @@ def _fault(card: Card, twin: Card | None) -> str:
 
 def _carry_over(source: str, old: Board, new: Board, rewordings: dict[str, Card]) -> str:
     """Add the agent's new tasks and discoveries that went with the lines that were put back."""
-    fresh = [card for card in _new_cards(old, new) if card.state in ("ready", "active") and not _is_twin(card, old)]
+    fresh = [card for card in _new_cards(old, new) if card.state in RUNNABLE and not _has_old_name(card, old)]
     known = set(old.tasks.discoveries)
     try:
         for card in [card for card in fresh if card.text not in rewordings][:_MOST_CARRIED]:

@@ -5,11 +5,10 @@ import re
 from unstall.workspace.tasks import marks
 from unstall.workspace.tasks.blocks import Node
 from unstall.workspace.tasks.cards import Card
+from unstall.workspace.tasks.model import MEDIUM, RUNNABLE
 from unstall.workspace.tasks.outline import Entry
 from unstall.workspace.tasks.tables import columns
 from unstall.workspace.tasks.writing import Writer, bullets, in_cell
-
-_OPEN = ("ready", "active")
 
 
 def list_task(writer: Writer, text: str, *under: str, near: Card | None = None) -> None:
@@ -35,14 +34,14 @@ def list_task(writer: Writer, text: str, *under: str, near: Card | None = None) 
 def _is_model(card: Card, entry: Entry) -> bool:
     """Whether a task beside this one would be free to run, and part of no other."""
     parent = card.parent
-    while parent and parent.is_group and parent.state in _OPEN and not parent.after:
+    while parent and parent.is_group and parent.state in RUNNABLE and not parent.after:
         parent = parent.parent
-    return not parent and not card.is_group and entry.scope.state in _OPEN
+    return not parent and not card.is_group and entry.scope.state in RUNNABLE
 
 
 def _lateness(entry: Entry) -> tuple[bool, int, bool, int]:
     scope = entry.scope
-    return scope.state == "ready", 2 if scope.priority is None else scope.priority, scope.backlog, entry.node.line
+    return scope.state == "ready", MEDIUM if scope.priority is None else scope.priority, scope.backlog, entry.node.line
 
 
 def _end(entry: Entry) -> int:

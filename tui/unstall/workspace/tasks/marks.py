@@ -72,7 +72,7 @@ def box(node: Node) -> tuple[Mark, int] | None:
     if not match:
         return None
     mark = match["mark"].strip(" \ufe0f") or " "
-    if mark.isdigit() or mark in "P":  # a footnote, or Spec Kit's "parallel"
+    if mark.isdigit() or mark == "P":  # a footnote, or Spec Kit's "parallel"
         return None
     span = Span(node.line, node.start + match.start("mark"), node.start + match.end("mark"))
     if mark not in words.BOXES:
@@ -201,7 +201,8 @@ def status(found: Field) -> Mark | None:
     head = words.before_reason(found.value)
     word = head.strip("*_` ")
     start += head.find(word)
-    return Mark("status", state, Span(line, start, start + len(word)), found.span, found.value * (state == "blocked"))
+    reason = found.value if state == "blocked" else ""
+    return Mark("status", state, Span(line, start, start + len(word)), found.span, reason)
 
 
 def is_label(node: Node) -> bool:

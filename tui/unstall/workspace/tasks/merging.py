@@ -58,13 +58,20 @@ def _parts(group: list[_Hunk]) -> list[list[_Hunk]]:
     if start < end:
         return [[_Hunk(end, end, lines)]]
     halves = (lines[: len(lines) // 2], lines[len(lines) // 2 :]) if len(lines) > 1 else ()
-    return [[_Hunk(end, end, half)] for half in halves if any(line.strip()[:1] not in "#" for line in half)]
+    return [[_Hunk(end, end, half)] for half in halves if any(map(_has_content, half))]
+
+
+def _has_content(line: str) -> bool:
+    """A heading or a blank line is not worth keeping by itself."""
+    return bool(line.strip()) and not line.lstrip().startswith("#")
 
 
 def merge(base: str, ours: str, theirs: str) -> str:
     """`theirs`, with the changes from `base` to `ours` wherever it left those lines alone."""
-    if ours == base or theirs == base:
-        return theirs if ours == base else ours
+    if ours == base:
+        return theirs
+    if theirs == base:
+        return ours
     their_hunks = _hunks(base, theirs)
     touched = {line for hunk in their_hunks for line in range(hunk.start, hunk.end)}
     theirs_added = {line for hunk in their_hunks for line in hunk.lines if line.strip()}

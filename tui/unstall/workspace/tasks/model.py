@@ -7,7 +7,9 @@ from typing import Literal
 from unicodedata import normalize
 
 State = Literal["ready", "active", "blocked", "done", "dropped"]
+RUNNABLE = ("ready", "active")
 CLOSED = ("done", "dropped")
+MEDIUM = 2  # the priority of a task that states none
 
 _DECORATION = re.compile(r"[*`\"“”\\]")
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from unstall.workspace.tasks import marks, words
 from unstall.workspace.tasks.blocks import Document, Node
-from unstall.workspace.tasks.keys import gather, read_key, spread, wrap
+from unstall.workspace.tasks.key_reading import gather, read_key, spread, wrap
 from unstall.workspace.tasks.marks import Field
-from unstall.workspace.tasks.model import CLOSED
+from unstall.workspace.tasks.model import CLOSED, RUNNABLE
 from unstall.workspace.tasks.outline import Entry, Form, Outline, Scope
 from unstall.workspace.tasks.tables import key_rows, task_rows
 
@@ -148,7 +148,7 @@ class _Reader:
         state = next((state for state in words.STATES if state == kind), scope.state)
         # "Tasks (done)" and "Backlog" under "Archive" are closed, but a sign before a name only decorates it.
         outer = (scope.state, *(mark.state for mark in title.marks if mark.word.start > node.start))
-        if state in ("ready", "active"):
+        if state in RUNNABLE:
             state = next((one for one in outer if one in ("blocked", *CLOSED)), state)
         priority = scope.priority if priority is None else priority
         return Scope(kind or "priority", state, priority, scope.backlog or kind == "backlog", scope.parent)

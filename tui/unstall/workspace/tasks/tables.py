@@ -22,7 +22,7 @@ def key_rows(table: Node) -> list[Field]:
     if (is_headed and "status" in header) or (len(table.children) > 1 and "task" in header):
         return []
     found: list[Field] = []
-    for row in table.children[is_headed:]:
+    for row in table.children[1:] if is_headed else table.children:
         label, value, *_ = (*cells(row), None, None)
         if label and value and (name := words.field(label.text[:60])):
             found.append(Field(name, _plain(value), value.span, row))

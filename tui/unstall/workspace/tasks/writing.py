@@ -26,9 +26,8 @@ class Writer(Draft):
     def word(self, state: State, like: Mark) -> str:
         """How this file writes "done" or "ready" in marks like this one."""
         was = self.at(like.word)
-        used = [
-            self.at(mark.word) for card in self.board.cards for mark in card.marks if mark[:2] == (like.kind, state)
-        ]
+        all_marks = (mark for card in self.board.cards for mark in card.marks)
+        used = [self.at(mark.word) for mark in all_marks if mark.kind == like.kind and mark.state == state]
         if like.kind == "box" and self.lines[like.word.line][: like.word.start].endswith("["):
             return " " if state != "done" else next((one for one in used if one in ("x", "X")), "x")
         if was in ("☐", "☑", "☒"):
@@ -51,7 +50,7 @@ class Writer(Draft):
     def finish(self, card: Card) -> None:
         entry = card.entry
         assert entry, "only a listed task can be marked"
-        blocks = [mark for mark in card.marks if mark[:2] == ("tag", "blocked")]
+        blocks = [mark for mark in card.marks if mark.kind == "tag" and mark.state == "blocked"]
         for mark in card.marks:
             if mark in blocks:
                 self.replace(mark.whole, "")
