@@ -46,7 +46,7 @@ def test_the_story_plays_out_whatever_the_user_has_set_up(home, monkeypatch, pro
     assert (sorted(home.rglob("*")), dict(os.environ)) == (files, environment)
 
 
-@pytest.mark.parametrize("ending", ["q", signal.SIGHUP, signal.SIGTERM])
+@pytest.mark.parametrize("ending", ["q", signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])
 def test_it_says_that_it_is_scripted_and_leaves_nothing_behind(tmp_path, ending):
     with Terminal(UNSTALL, "demo", TMPDIR=str(tmp_path)) as terminal:
         terminal.see("the model is scripted", project.SLUGIFY, "read_file")

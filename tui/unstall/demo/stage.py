@@ -1,6 +1,7 @@
 """Sets the demo up apart from everything of the user's, and clears it away."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,9 @@ from unstall.demo import model, project
 from unstall.demo.server import ScriptedServer
 from unstall.shell import sandbox_problem
 
+# `read` fails once the pipe closes with no line in it, which happens only if this process is killed outright.
+_CLEAR_AWAY = 'read -r line || { "$1" -P -m unstall stop "$2"; rm -rf -- "$3"; }'
+
 
 @contextmanager
 def staged(slowness: float = 1) -> Iterator[tuple[Path, dict[str, object]]]:
@@ -19,12 +23,24 @@ def staged(slowness: float = 1) -> Iterator[tuple[Path, dict[str, object]]]:
     with (
         tempfile.TemporaryDirectory(prefix="unstall-demo-", ignore_cleanup_errors=True) as name,
         _environment(Path(name)),
+        _cleared_if_killed(root := Path(name).resolve() / "demo", name),
         ScriptedServer(partial(model.answer, slowness=slowness)) as server,
     ):
-        root = Path(name).resolve() / "demo"
         project.lay_out(root)
         flags = {"model": "scripted", "base_url": server.url, "api": "responses", "interval": 1.5 * slowness}
         yield root, flags | {"sandbox": "off" if sandbox_problem() else "on"}
+
+
+@contextmanager
+def _cleared_if_killed(root: Path, folder: str) -> Iterator[None]:
+    """A worker outlives its monitor by design, so something else must stop the demo's after a SIGKILL."""
+    command = ["/bin/sh", "-c", _CLEAR_AWAY, "sh", sys.executable, str(root), folder]
+    quiet = subprocess.DEVNULL
+    waiting = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    try:
+        yield
+    finally:
+        waiting.communicate(b"\n")
 
 
 @contextmanager
