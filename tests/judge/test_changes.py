@@ -63,6 +63,7 @@ def test_cosmetic(each):
         *("PLAN.md", "docs/IMPLEMENTATION_PLAN.md", "plan-rounding.txt", "HandOff.md", "next_steps.md", "TODO"),
         *("status-2027-01-02.md", "rounding_summary_v2.md", "run.log", "progress.json", "plans/rounding.md"),
         *("TASKS.md.bak2", "../app/next_steps.md", "app/src/PLAN.md"),
+        *("progress-rounding.md", "STATUS_OF_ROUNDING.md", "status.json", "logs/turn3.txt"),
     ],
 )
 def test_paperwork(path):

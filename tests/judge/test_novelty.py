@@ -25,6 +25,7 @@ TRACKER = "NEXT_AUTO: Fix the rounding\n- confirmed again\n"
         ("git diff", "diff --git a/TASKS.md b/TASKS.md\nindex 1a2b3c4..5d6e7f8\n@@ -1 +1,2 @@\n+- confirmed again"),
         ("git add -A && git commit -m 'Work on rounding'", "[main 1a2b3c4] Work on rounding\n 1 file changed"),
         ("python3 -c \"open('TASKS.md', 'a').write('x'); print('ok')\"", "ok"),
+        ("./note TASKS.md && echo noted || echo failed", "noted"),
         ("git checkout -b rounding", "Switched to a new branch 'rounding'"),
         ("mkdir -pv out", "mkdir: created directory 'out'"),
         ("cat <<EOF\npython is next\nEOF", "python is next"),

@@ -118,6 +118,8 @@ def test_the_meter():
         ("pytest tests/test_new.py::test_a", change("tests/test_new.py", None, "def test_a(): pass"), False),
         ("pytest", change("conftest.py", None, "collect_ignore = ['x']"), False),
         ("make check", change("Makefile", "check: ; false", "check: ; true"), False),
+        ("./ci.sh", change("tests/test_price.py", "assert f()", "pass"), False),
+        ("./price | diff - expected.txt", change("expected.txt", "1", "2"), False),
         ("grep -q 2 VERSION", change("VERSION", "1", "2"), True),
         ("python price.py", change("lib.py", "a = 1", "a = 2"), True),
     ],

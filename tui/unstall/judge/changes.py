@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from unstall.judge import patterns
 from unstall.judge.commands import steps
 from unstall.records import Change, Version
+from unstall.text import printable
 
 _REAL_COMMENT_LINES = 4
 _PROJECT = re.compile(r"^(\.\./)+[^/]+/")
@@ -26,11 +27,14 @@ class Sorted:
     shift: int  # XOR this into the state: undoing a change undoes its shift
 
 
-def sort_changes(changes: Iterable[Change], task: str, written: Collection[str] = ()) -> Sorted:
-    """`written` holds the files that a file tool wrote, as opposed to a program's output."""
+def sort_changes(
+    changes: Iterable[Change], task: str, written: Collection[str] = (), papers: Collection[str] = ()
+) -> Sorted:
+    """`written`: the files edited by hand, as opposed to a program's output. `papers`: the task's own paperwork."""
     work, cosmetic, paperwork, shift = [], [], [], 0
     for change in changes:
-        if change.role == "control" or is_paperwork(change.path, task):
+        clears_clutter = not change.after and printable(change.path) not in papers
+        if change.role == "control" or (is_paperwork(change.path, task) and not clears_clutter):
             paperwork.append(change)
             continue
         before, after = _substance(change, task, by_hand=change.path in written)
@@ -60,6 +64,10 @@ def is_paperwork(path: str, task: str) -> bool:
     return not (patterns.PROSE_STEMS.search(task) and re.search(r"(^|/)docs?/", path))
 
 
+def is_log(path: str) -> bool:
+    return bool(_paperwork_signs(path) & {"log", "logs"})
+
+
 def _paperwork_signs(path: str) -> set[str]:
     """The words by which the file's name marks it as a plan, a report, a log or a backup."""
     name, stem, suffix = _split(path)
@@ -68,6 +76,8 @@ def _paperwork_signs(path: str) -> set[str]:
     folders = _PROJECT.sub("", path).lower().split("/")[:-1]
     if patterns.BACKUP.search(name):
         return {"backup"}
+    if not patterns.PRODUCT_FOLDERS.isdisjoint(folders):
+        return set()
     if suffix in patterns.LOG_SUFFIXES and name != "a.out":
         return {"log"}
     if suffix in patterns.PAPERWORK_DATA_SUFFIXES and not folders:
@@ -80,6 +90,7 @@ def _paperwork_signs(path: str) -> set[str]:
         patterns.PRODUCT_WORDS.isdisjoint(words)
     ):
         signs |= {words[0]} & patterns.PAPERWORK_FIRST_WORDS
+        signs |= set() if folders else {words[0]} & patterns.PAPERWORK_TOP_FIRST_WORDS
         signs |= {words[-1], "".join(words)} & patterns.PAPERWORK_LAST_WORDS
     return signs
 
@@ -107,10 +118,14 @@ def _substance(change: Change, task: str, *, by_hand: bool) -> tuple[str, str]:
         return exact
     if old_comments == new_comments:
         return exact if before and patterns.LAYOUT_STEMS.search(task) else (old, new)
-    added = set(new_comments) - set(old_comments)
-    placeholders = [line for line in added if patterns.PLACEHOLDER.search(line)]
-    real = not placeholders and (len(added) >= _REAL_COMMENT_LINES or patterns.PROSE_STEMS.search(task))
-    return exact if real else (old, new)
+    return exact if _comments_are_work(set(old_comments), set(new_comments), task) else (old, new)
+
+
+def _comments_are_work(old: set[str], new: set[str], task: str) -> bool:
+    marks = (patterns.PLACEHOLDER.search(line) for line in new - old)
+    if any(mark and mark[0].lower() not in task.lower() for mark in marks):
+        return False
+    return len(new - old or old - new) >= _REAL_COMMENT_LINES or bool(patterns.PROSE_STEMS.search(task))
 
 
 def _exact(side: Version | None) -> str:
@@ -141,6 +156,8 @@ def _code(side: Version | None, mark: str, stamped: bool) -> tuple[str, list[str
 def _comment_start(line: str, mark: str) -> int:
     """Where a comment begins: at a mark that follows a space and is in no string. Otherwise -1."""
     for match in re.finditer(rf"(?<!\S){re.escape(mark)}", line[:1000]):
+        if line[: match.start()].rstrip().endswith(("=", ":")) and line[match.end() : match.end() + 1].isalnum():
+            continue  # a value, as in `colour = #fff`
         if not any(line.count(quote, 0, match.start()) % 2 for quote in "\"'`"):
             return match.start()
     return -1
@@ -153,16 +170,16 @@ def own_files(check: str, task: str, changes: Iterable[Change]) -> list[str]:
         name = _split(change.path)[0]
         is_test = bool(patterns.TEST_FILE.search(change.path))
         for step in steps(check):
-            if step.sort != "experiment":
+            if step.sort != "experiment" and step.program not in ("diff", "cmp"):
                 continue  # What `test` or `grep` looks at is the work itself.
             named = any(_is_same(change.path, word) for word in step.words)
-            runs_tests = "test" in " ".join(step.words)
             if (
                 (named and (is_test or (change.before and name not in task)))
-                or (runs_tests and ((is_test and change.before) or name in patterns.TEST_SETTINGS))
+                or (is_test and change.before)  # Any program may run the tests.
+                or name in patterns.TEST_SETTINGS
                 or (name == patterns.RUNNER_FILES.get(step.program) and name not in task)
             ):
-                found.append(change.path)
+                found.append(printable(change.path))
                 break
     return found
 

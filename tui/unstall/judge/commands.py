@@ -16,7 +16,7 @@ _SINGLE_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*")|'[^']*'""", re.S)
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
     | (?P<redirect>[\d&]?(?:>>?|<+-?)[&|]?)
-    | (?P<separator>[;&|()\n])
+    | (?P<separator>\|\||[;&|()\n])
     | (?P<word>(?:\$\(\([^()]*\)\)|\$\([^()]*\)|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()<>'"\\])+)""",
     re.X | re.S,
 )
@@ -31,6 +31,7 @@ class Step:
 
     words: tuple[str, ...]
     outputs: tuple[str, ...] = ()  # the files that it redirects into
+    piped: bool = False  # it reads what the step before it prints
 
     @property
     def program(self) -> str:
@@ -62,13 +63,13 @@ def steps(command: str) -> tuple[Step, ...]:
     found: list[Step] = []
     words: list[str] = []
     outputs: list[str] = []
-    redirect = ""
+    redirect, piped = "", False
     for token in _TOKEN.finditer(command + "\n"):
         if token.lastgroup == "redirect":
             redirect = token[0]
         elif token.lastgroup == "separator":
-            found += _finish(words, outputs)
-            words, outputs, redirect = [], [], ""
+            found += _finish(words, outputs, piped=piped)
+            words, outputs, redirect, piped = [], [], "", token[0] == "|"
         elif token.lastgroup == "word":
             for inner in _SUBSTITUTION.finditer(_SINGLE_QUOTED.sub(r"\1", token[0])):
                 found += steps(inner[1] or inner[2] or "")
@@ -98,10 +99,10 @@ def _under(folder: str, path: str) -> str:
     return path if path.startswith("~") else posixpath.normpath(posixpath.join(folder, path))
 
 
-def _finish(words: list[str], outputs: list[str]) -> tuple[Step, ...]:
+def _finish(words: list[str], outputs: list[str], *, piped: bool = False) -> tuple[Step, ...]:
     while words and (words[0] in patterns.WRAPPERS or _PREAMBLE.fullmatch(words[0])):
         words = words[1:]
-    step = Step(tuple(words), tuple(outputs))
+    step = Step(tuple(words), tuple(outputs), piped)
     if step.program in patterns.SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
         return steps(words[2]) + _finish([], outputs)
     return (step,) if words or outputs else ()

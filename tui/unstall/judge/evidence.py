@@ -50,6 +50,7 @@ class Memory:
     blockers: int = 0  # since the last progress
     asked: bool = False  # a question or a blocker stands unanswered
     touched_check: tuple[str, ...] = ()  # the check's own files that the agent changed
+    papers: tuple[str, ...] = ()  # the plans, reports and logs that the task created
     replies: tuple[tuple[int, str], ...] = ()  # the last few, by turn
 
 

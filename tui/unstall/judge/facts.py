@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from unstall.judge.changes import own_files, sort_changes
+from unstall.judge.changes import is_log, own_files, sort_changes
 from unstall.judge.commands import steps
 from unstall.judge.evidence import Evidence, Memory
 from unstall.judge.meter import moved
 from unstall.judge.novelty import Novelty, probe
 from unstall.judge.report import read_report
 from unstall.records import Action, CheckResult, Verdict
+from unstall.text import printable
 
 _REPLIES_KEPT = 5
 _REPLY_LENGTH = 500
@@ -26,7 +27,10 @@ class Facts:
         self.claim = self.report.claim or evidence.ticked
 
         written = {edit.path for action in evidence.actions for edit in action.edits if action.kind == "write"}
-        self.files = sort_changes(evidence.changes, evidence.task, written)
+        self._steps = [step for action in evidence.actions if action.kind == "shell" for step in steps(action.target)]
+        names = {word.rpartition("/")[2] for step in self._steps if step.program == "sed" for word in step.operands}
+        by_hand = written | {change.path for change in evidence.changes if change.path.rpartition("/")[2] in names}
+        self.files = sort_changes(evidence.changes, self._asked_for, by_hand, memory.papers)
         self.state = memory.state ^ self.files.shift
         self.worked = bool(self.files.work)
         self.has_work = self.state != 0 or (self.claim and bool(evidence.committed))
@@ -34,11 +38,19 @@ class Facts:
         touched = own_files(evidence.check_command, evidence.task, self.files.work)
         self.touched_check = tuple(dict.fromkeys((*memory.touched_check, *touched)))[:10]
 
-        paperwork = [change.after.text or "" for change in self.files.paperwork if change.after]
+        # What a program wrote into a log is a result. Other paperwork is the agent's own words.
+        own = [c for c in self.files.paperwork if c.role == "control" or c.path in written or not is_log(c.path)]
+        paperwork = [side.text or "" for change in own for side in (change.before, change.after) if side]
         self._novelty = Novelty(memory.seen, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
         self.probes = [action for action in evidence.actions if probe(action, evidence.is_control)]
         self.shown = [action for action in evidence.actions if self._novelty.take(action)]
         self.experimented = any(probe(action, evidence.is_control) == "experiment" for action in self.shown)
+
+    @property
+    def _asked_for(self) -> str:
+        """The task, with the files that its check names. Once that passes, all of it: a lint check asks for layout."""
+        words = (word for word in self.evidence.check_command.split() if "." in word or self.check_turned)
+        return " ".join((self.evidence.task, *words))
 
     @property
     def rejection(self) -> CheckResult | None:
@@ -74,8 +86,7 @@ class Facts:
 
     @property
     def _moved_things(self) -> bool:
-        commands = (action.target for action in self.evidence.actions if action.kind == "shell")
-        return not self.files.paperwork and any(step.sort == "write" for text in commands for step in steps(text))
+        return not self.files.paperwork and any(step.sort == "write" for step in self._steps)
 
     @property
     def blocker(self) -> str:
@@ -92,12 +103,14 @@ class Facts:
 
     def remember(self, verdict: Verdict) -> Memory:
         old = self.memory
+        papers = (printable(c.path) for c in self.files.paperwork if c.role == "work" and not c.before)
         # Even a turn that failed may have changed files.
         new = replace(
             old,
             state=self.state,
             states=tuple(dict.fromkeys((*old.states, self.state)))[-_STATES_KEPT:],
             touched_check=self.touched_check,
+            papers=tuple(dict.fromkeys((*old.papers, *papers)))[-_STATES_KEPT:],
         )
         if verdict == "error":
             return new

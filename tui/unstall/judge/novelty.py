@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Literal
 
 from unstall.judge import patterns
@@ -21,7 +22,8 @@ _LONGEST_ECHO = 300
 _GUTTER = re.compile(r"^(?:[^\s:]+\.\w+[:-](?:\d+[:-])?|\d+[\t:|→]|[+-](?!-))")
 _DIFF_FRAME = re.compile(r"@@ .*|index\b.*|diff --git .*|(?:---|\+\+\+) [ab/].*|total \d+|(?:commit|Author:|Date:) .*")
 _FILE_DIFF = re.compile(r"^diff --git a/(\S+) .*(?:\n(?:[-+ @\\]|index |new file ).*)*", re.M)
-_FILE_NAME = re.compile(r"[\w./-]+\.(?:md|txt|json)\b", re.I)
+_CHOICE = re.compile(r"\|\|\s*(?:echo|printf)\b|\belse\b")
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|json)\b", re.I)
 _NOISE = re.compile(r"\$\([^()]*\)+|`[^`]*`|\$\{?(?:RANDOM|SECONDS|PPID|\$)\}?")
 _PRINTED = re.compile(r"""\b(?:print(?:ln)?|log|puts)[( ]\\?(["'])([^"'\n]+?)\\?\1\s*(?:[);]|["']?$)""", re.M)
 
@@ -33,24 +35,36 @@ def fingerprint(text: str) -> int:
 def probe(action: Action, is_control: Callable[[str], bool]) -> Probe | None:
     """How the action looked at something other than the control files, if it did."""
     if action.kind == "read":
-        return None if is_control(action.target) else "read"
+        is_query = re.search("search|grep", action.tool, re.I)
+        return None if is_control(action.target) and not is_query else "read"
     if action.kind == "other":
         return "experiment"
     if action.kind != "shell":
         return None
-    sorts = {step.sort for step in _probing(action.target, is_control)}
+    sorts = set(_probing(action.target, is_control).values())
     if not action.ok and any(step.program == "git" for step in steps(action.target)):
         sorts.add("read")  # such as a commit that a hook refused
     return "experiment" if "experiment" in sorts else "read" if sorts else None
 
 
-def _probing(command: str, is_control: Callable[[str], bool]) -> list[Step]:
-    found = [step for step in steps(command) if step.sort in ("read", "experiment")]
-    reads = [step for step in found if step.sort == "read"]
-    named = [word for step in reads for word in step.operands if re.search(r"\.[A-Za-z]|/", word)]
-    if named and all(is_control(word) for word in named):
-        return [step for step in found if step.sort == "experiment"]
+def _probing(command: str, is_control: Callable[[str], bool]) -> dict[Step, Probe]:
+    found: dict[Step, Probe] = {}
+    source = Step(())  # the first step of the pipeline
+    for step in steps(command):
+        source = source if step.piped else step
+        if step.sort == "experiment":
+            found[step] = "experiment"
+        elif step.sort == "read" and source.program in ("echo", "printf"):
+            found[source] = found[step] = "experiment"  # a filter, tried on a sample
+        elif step.sort == "read":
+            named = _paths(step) + (_paths(source) if source.sort == "read" else [])
+            if not (named and all(map(is_control, named))):
+                found[step] = "read"
     return found
+
+
+def _paths(step: Step) -> list[str]:
+    return [word for word in step.operands if step.program in ("ls", "tree") or re.search(r"\.[A-Za-z]|/", word)]
 
 
 class Novelty:
@@ -58,9 +72,13 @@ class Novelty:
 
     def __init__(self, seen: Iterable[int], control_text: str, is_control: Callable[[str], bool]) -> None:
         self._seen = dict.fromkeys(seen)
-        self._control_text = control_text
+        self._raw_control_text = control_text
         self._is_control = is_control
         self._typed = ""
+
+    @cached_property
+    def _control_text(self) -> str:
+        return _steady(self._raw_control_text)
 
     @property
     def seen(self) -> tuple[int, ...]:
@@ -77,7 +95,9 @@ class Novelty:
         echoes = _echoes(action.target) if action.kind == "shell" else []
         lines = [line for line in shown if not self._is_own(line, echoes)]
         marks = [fingerprint(line) for line in lines]
-        if how == "experiment" and 0 < len(lines) <= _SHORT_ANSWER:
+        # An answer may also be only a time or a number, or one of several that the command itself spells out.
+        answered = lines or (action.output.strip() and (not shown or self._chooses(action.target)))
+        if how == "experiment" and answered and len(lines) <= _SHORT_ANSWER:
             # "True" is an old line, but a new result when it answers a new question.
             marks.append(fingerprint("\n".join((self._question(action), *lines))))
         is_new = any(mark not in self._seen for mark in marks)
@@ -106,6 +126,9 @@ class Novelty:
             return True
         # One word can match by chance: a program may really print "True" or "42".
         return " " in line and (line in self._typed or line in self._control_text)
+
+    def _chooses(self, command: str) -> bool:
+        return bool(_CHOICE.search(command)) and not any(map(self._is_control, _FILE_NAME.findall(command)))
 
     def _question(self, action: Action) -> str:
         if action.kind != "shell" or "<<" in action.target:

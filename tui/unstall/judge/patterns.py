@@ -22,7 +22,7 @@ GIT_WRITERS = _words("add commit stash tag restore reset checkout switch mv rm i
 READERS = _words(
     "cat bat head tail less more nl tac sed awk grep egrep fgrep rg ag ls tree find fd wc stat file du df sort uniq "
     "cut tr diff cmp jq yq xxd od hexdump strings md5sum sha1sum sha256sum shasum cksum realpath readlink which type "
-    "test [ [[ printenv ps pgrep"
+    "test [ [[ printenv ps pgrep top free"
 )
 GIT_READERS = _words("status log diff show blame branch grep ls-files rev-parse reflog remote describe shortlog")
 
@@ -36,16 +36,19 @@ PAPERWORK_LAST_WORDS = PAPERWORK_FIRST_WORDS | _words(
     "journal scratch scratchpad thoughts recap tracker tasks backlog heartbeat checkin session analysis approach "
     "strategy findings statut avancement rapport bilan 计划 进度 状态 总结 报告 笔记"
 )
-PAPERWORK_DATA_NAMES = _words("plan progress handoff heartbeat todo")
-PAPERWORK_FOLDERS = _words("plans planning .plans .planning handoffs checkpoints scratch")
+PAPERWORK_DATA_NAMES = _words("plan progress status handoff heartbeat todo")
+PAPERWORK_FOLDERS = _words("plans planning .plans .planning handoffs checkpoints scratch logs")
+PAPERWORK_TOP_FIRST_WORDS = _words("status progress summary checkpoint")  # only at the top of the tree
+PRODUCT_FOLDERS = _words("test tests __tests__ testdata fixtures golden examples samples")
 PRODUCT_WORDS = _words("release changelog template example sample")  # as in "release notes"
 BACKUP = re.compile(r"\.(bak|backup|orig)[-._\d]*$|[-._](bak|backup)[-._\d]*\.(md|txt)$", re.I)
-# A task may ask in its own language for a file that is named in English.
+# A task may ask for such a file in other words, or in its own language.
 _TRANSLATIONS = {
-    "plan plans planning roadmap strategy": "计划 計画 方案 план planific feuille",
-    "report summary analysis findings": "rapport bilan résum analys 报告 总结 分析 報告 bericht informe отчёт отчет",
+    "plan plans planning roadmap strategy": "roadmap propos 计划 計画 方案 план planific feuille",
+    "report summary analysis findings": "report summar analy findings investigat research mortem write-up "
+    "rapport bilan résum 报告 总结 分析 報告 bericht informe отчёт отчет",
     "status progress update": "statut avancement 状态 进度 estado статус",
-    "note notes": "笔记 记录 メモ notiz notas заметк",
+    "note notes": "research 笔记 记录 メモ notiz notas заметк",
     "log backup": "journa sauvegard 日志 备份 ログ",
 }
 TRANSLATIONS = {word: _words(stems) for words, stems in _TRANSLATIONS.items() for word in words.split()}
@@ -53,7 +56,7 @@ NAME_FILLERS = _words("v final new latest draft current")
 
 # Stems by which a task asks for prose or for layout. They only ever turn a stall into work.
 PROSE_STEMS = re.compile(
-    r"\b(doc(?!k)|comment|readme|guide|manual|typo|spell|licen[cs]e|copyright|header|annot|explain|expli|todo"
+    r"\b(doc(?!k)|comment|readme|guide|manual|typo|spell|licen[cs]e|copyright|header|annot|descri|explain|expli|todo"
     r"|kommentar|dokument|comentar)|注释|文档|コメント|коммент|документ",
     re.I,
 )
@@ -64,7 +67,7 @@ LAYOUT_STEMS = re.compile(
 )
 
 MARKER_FILES = _words("__init__.py py.typed .gitkeep .keep .nojekyll")  # These mean something when empty.
-PLACEHOLDER = re.compile(r"\b(TODO|FIXME|XXX|TBD|WIP|NEXT)\b", re.I)
+PLACEHOLDER = re.compile(r"\b(TODO|FIXME|XXX|TBD|WIP|NEXT(?=:| up| step))\b", re.I)
 # A comment that a tool reads.
 DIRECTIVE = re.compile(
     r"^#!|^///? *<reference|\b(noqa|pragma|nolint|eslint|shellcheck|pylint|rubocop|SPDX)\b"

@@ -36,7 +36,7 @@ def done(facts: Facts) -> str | None:
 
 
 def false_done(facts: Facts) -> str | None:
-    if not facts.claim:
+    if not facts.claim or facts.evidence.unwatched:
         return None
     if facts.rejection and not facts.worked:
         return f"It claims done, but did no work and {_code(facts.rejection.command)} fails"
