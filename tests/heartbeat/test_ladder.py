@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.scripts import Fault, edit, read, shell, turn, write
-from support.worker import BROKEN, FIXED, TASK, TRACKER, configure, put, run, shop, unstall
+from support.worker import BROKEN, FIXED, TASK, TRACKER, configure, put, run, shop, unstall, working
 
 FIX = turn("Fixed.\nDONE", write("cart.py", FIXED))
 STEP = turn("A start.", write("helper.py", "RATE = 2\n"))
@@ -68,6 +68,14 @@ def test_a_redirect_keeps_the_turns_that_did_not_stall(root):
     worker = run(root, STEP, loop(1), FIX)
     assert "A start." in sent(openings(worker)[2])
     assert "Confirmed" not in sent(openings(worker)[2])
+
+
+def test_after_a_repeat_the_turn_that_was_copied_goes_too(root):
+    shop(root)
+    worker = run(root, STEP, STEP, FIX)
+    assert worker.verdicts == ["progress", "repeat", "done"]
+    assert not openings(worker)[2].earlier
+    assert "A start." in openings(worker)[2].prompt
 
 
 def test_a_fresh_context_keeps_what_was_learned(root):
@@ -160,6 +168,13 @@ def test_tasks_past_the_days_limit_wait_for_a_person(root):
     assert "Paint it" in tasks(root)["next_human"]
 
 
+def test_tasks_added_in_a_turn_that_failed_count_too(root):
+    shop(root)
+    configure("day_added_tasks = 0")
+    run(root, turn(Fault(400), shell("echo '- [ ] Polish it' >> TASKS.md")))
+    assert "Polish it" in tasks(root)["next_human"]
+
+
 def test_the_projects_check_must_not_break(root):
     shop(root, **{"lib.py": "ok = 1\n"})
     breaks = turn("DONE", write("cart.py", FIXED), edit("lib.py", "ok", "no"))
@@ -188,6 +203,34 @@ def test_a_write_to_an_unwatched_folder_pauses_and_names_it(root):
     worker = run(root, turn("Added.", shell("cd ../app && echo 'x = 1' > main.py")), FIX)
     assert (worker.verdicts, worker.code) == (["blocked"], 3)
     assert str(root.parent / "app") in worker.turns[0]["reason"]
+
+
+def test_started_again_with_that_folder_it_goes_on(root):
+    put(root, {"TASKS.md": "- [ ] Add main.py\n"})
+    (app := root.parent / "app").mkdir()
+    run(root, turn("Added.", shell("echo 'x = 1' > ../app/main.py")), FIX)
+    with working(root, turn("DONE", write("../app/main.py", "x = 2\n")), flags=("--project", app)) as worker:
+        assert worker.next(event="state")["state"] == "running"
+        assert worker.next_turn()["verdict"] == "done"
+
+
+def test_a_note_that_the_check_names_is_work(root):
+    put(root, {"TASKS.md": "- [ ] Say what broke\n  - CHECK: test -s notes/outage.md\n"})
+    worker = run(root, "Soon.", "Soon.", turn("Said.", write("notes/outage.md", "The disk.\n")))
+    assert worker.verdicts == ["talk", "talk", "done"]
+
+
+def test_a_file_of_keys_that_the_task_names_is_not_sent(root):
+    put(root, {"TASKS.md": "- [ ] Make app.py load .env\n", "app.py": "PORT = 80\n", ".env": "DB=made-up-7731\n"})
+    prompt = openings(run(root, "Soon."))[0].prompt
+    assert "PORT = 80" in prompt
+    assert "made-up-7731" not in prompt
+
+
+def test_listing_its_own_notes_shows_nothing(root):
+    shop(root)
+    worker = run(root, turn("Noted.", write("memory/today.md", "Soon.\n"), shell("ls -l memory")))
+    assert worker.verdicts == ["bookkeeping"]
 
 
 def test_an_agent_that_never_calls_a_tool_is_pointed_out(root):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
-from unstall.agents.base import AgentError
 from unstall.errors import UnstallError
 from unstall.heartbeat import books, checks, ladder, versions
 from unstall.heartbeat.exchange import Exchange
@@ -15,7 +14,8 @@ from unstall.heartbeat.prompts import prompt_name, task_words
 from unstall.heartbeat.signals import Interrupted, Signals
 from unstall.heartbeat.state import KEY, Outcome, TaskState
 from unstall.judge import Evidence, Judgement, judge
-from unstall.records import Change, Rung, Turn
+from unstall.judge.report import Report
+from unstall.records import Change, Rung, Turn, Verdict
 from unstall.shell.bytecode import drop_bytecode
 from unstall.workspace.context import load_context
 from unstall.workspace.tasks import Task
@@ -65,11 +65,11 @@ class Beat:
         parts.save()
         parts.board.enter("running")
 
-        exchange = self.exchange = Exchange(parts, turn, self._words)
+        exchange = self.exchange = Exchange(parts, turn, f"{self._words}\n{self.task.check}")
         parts.tracker.begin(self.task.text)
         try:
             await self._signals.unless_interrupted(exchange.run(order))
-        except (AgentError, Interrupted) as error:
+        except (UnstallError, OSError, Interrupted) as error:
             self._failure = error
         finally:
             parts.tracker.end()
@@ -150,7 +150,7 @@ class Beat:
     def _changes(self, turn: Turn, exchange: Exchange) -> tuple[Change, ...]:
         """The agent's changes. What they replaced is kept, so that it can be restored or rolled back."""
         parts, authorship, edits = self._parts, exchange.authorship, self._parts.tracker.edits
-        self._keep_task_file(turn)
+        self._keep_task_file(turn, exchange)
         changes = exchange.changes()
         drop_bytecode(parts.layout.root / change.path for change in changes)
         control = [change for change in changes if change.role == "control"]
@@ -163,7 +163,7 @@ class Beat:
         ]
         return (*own, edits.change) if edits.change else tuple(own)
 
-    def _keep_task_file(self, turn: Turn) -> None:
+    def _keep_task_file(self, turn: Turn, exchange: Exchange) -> None:
         parts, edits, name = self._parts, self._parts.tracker.edits, self._parts.layout.task_name
         if edits.replaced is not None:
             parts.journal.keep_version(turn.number, name, "replaced", edits.replaced)
@@ -175,6 +175,8 @@ class Beat:
             if parts.agent.traits.calls != "lockstep":
                 parts.state.undo = version
                 warning += f" If the edit was yours, undo that in the monitor or with `unstall restore {version}`."
+            elif exchange.authorship.ran_commands:
+                warning += f" If you made the edit while its command ran, `unstall restore {version}` brings it back."
         self._warnings.append(warning)
 
     def _conclude(self, turn: Turn, evidence: Evidence, judgement: Judgement, prompt: str) -> Ended:
@@ -184,21 +186,24 @@ class Beat:
         ladder.advance(state, turn.rung, evidence, judgement, now)
         outcome = ladder.outcome(self.task.text, state, evidence, judgement, parts.settings, now)
         if judgement.stalled:
-            self._take_out_of_context(turn, evidence)
-        if judgement.verdict != "error":
-            try:
-                books.take_report(parts, self.task.text, judgement.report, state, finished=bool(outcome))
-            except UnstallError as error:
-                self._warnings.append(f"Its new tasks and discoveries are only in its reply: {error}")
+            self._take_out_of_context(turn, evidence, judgement.verdict)
+        report = Report() if judgement.verdict == "error" else judgement.report
+        try:
+            books.take_report(parts, self.task.text, report, state, finished=bool(outcome))
+        except UnstallError as error:
+            self._warnings.append(f"Its new tasks and discoveries are only in its reply: {error}")
         parts.state.outcome = outcome
         turn = replace(turn, parked=bool(outcome and outcome.why), warnings=tuple(self._warnings))
         turn, detail = parts.recorder.judged(turn, evidence, judgement, prompt)
         parts.recorder.finish(turn, detail, (KEY, parts.state))
         return Ended(turn, evidence, state.waits, self._failure)
 
-    def _take_out_of_context(self, turn: Turn, evidence: Evidence) -> None:
+    def _take_out_of_context(self, turn: Turn, evidence: Evidence, verdict: Verdict) -> None:
         parts = self._parts
-        parts.agent.forget_turn()
+        if verdict in ("repeat", "churn"):
+            parts.agent.forget_all()  # What it went back to is in the earlier turns, and would be copied again.
+        else:
+            parts.agent.forget_turn()
         if parts.agent.traits.rereads_memory:
             notes = [c for c in evidence.changes if c.role == "control" and c.path != parts.layout.task_name]
             guarded = [change for change in notes if change.path.lower() in parts.agent.traits.guarded]
