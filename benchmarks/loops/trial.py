@@ -45,11 +45,18 @@ class RecordedAgent:
     def __init__(self, agent: BuiltinAgent, task: Task, trial: Trial, root: Path) -> None:
         self._agent, self._trial, self._root = agent, trial, root
         self.traits, self.close = agent.traits, agent.close
-        self.forget_turn, self.forget_all = agent.forget_turn, agent.forget_all
+        self.forget_all = agent.forget_all
         prompt = PROMPTS["rivals"]["heartbeat"].format(tracker=task.tracker)
         for reply in PROMPTS["stalled"]["replies"] if trial.start == "stalled" else ():
             message = {"role": "assistant", "content": reply.format(task=task.text)}
             agent.conversation.turns.append(Exchange(prompt, [Step(agent.traits.label, [message], [])]))
+        self._stalled = list(agent.conversation.turns)
+
+    def forget_turn(self) -> None:
+        """`redirect` takes out all the stalled turns, and those that the run began with are among them."""
+        self._agent.forget_turn()
+        turns = self._agent.conversation.turns
+        turns[:] = [turn for turn in turns if not any(turn is stalled for stalled in self._stalled)]
 
     @property
     def has_context(self) -> bool:
