@@ -13,7 +13,8 @@ settings.load_profile("seeded")
 def home(tmp_path_factory, monkeypatch):
     """An empty home, so that no test sees the real config, journal or keys."""
     folder = tmp_path_factory.mktemp("home")
-    for name in [name for name in os.environ if name.startswith(("XDG_", "OPENAI_", "NO_COLOR"))]:
+    prefixes = ("XDG_", "OPENAI_", "OPENCLAW_", "CODEX_", "NO_COLOR")
+    for name in [name for name in os.environ if name.startswith(prefixes)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key-for-tests")

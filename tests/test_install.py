@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from support.terminal import UNSTALL, Terminal
+from support.terminal import Terminal
+from support.worker import UNSTALL
 from unstall import __version__
 from unstall.demo import project
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from support.stage import configure, seated
+from support.stage import seated
+from support.worker import configure
 from unstall.app.ascii import to_ascii
 from unstall.app.ink import block, ink, labelled, wrap
 from unstall.records import Action, CheckResult, Detail

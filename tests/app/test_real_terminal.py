@@ -10,10 +10,10 @@ import time
 import psutil
 import pytest
 
-from support.processes import eventually
 from support.scripts import Answer, ScriptedServer, play, turn, write
-from support.stage import TASK, configure
-from support.terminal import UNSTALL, Terminal, no_worker_left
+from support.stage import TASK
+from support.terminal import Terminal, no_worker_left
+from support.worker import UNSTALL, configure, wait_for
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import anyone_attached
 from unstall.journal.status import read_status
@@ -67,7 +67,7 @@ def test_a_first_run_detaches_attaches_and_quits(workspace):
             terminal.see("PAUSED", "Not applied")
             terminal.type("xy")
             terminal.see("STOPPED")
-            eventually(lambda: not folder.has_worker())
+            wait_for(lambda: not folder.has_worker())
             terminal.type("r")
             terminal.see("Nothing runs until", server.url)
             terminal.type("\r")
@@ -107,7 +107,7 @@ def test_a_temporary_monitor_cannot_detach_and_takes_its_worker_with_it(workspac
             terminal.type("d")
             terminal.see("is temporary")
             terminal.child.ptyproc.fileobj.close()
-            eventually((workspace / "tidied").exists)
+            wait_for((workspace / "tidied").exists)
             assert not StateFolder.of(workspace).has_worker()
 
 

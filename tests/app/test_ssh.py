@@ -15,9 +15,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.processes import eventually, is_alive
+from support.processes import is_alive
 from support.scripts import Answer, ScriptedServer, play, turn, write
-from support.terminal import UNSTALL, Terminal, no_worker_left
+from support.terminal import Terminal, no_worker_left
+from support.worker import UNSTALL, wait_for
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import anyone_attached
 from unstall.journal.status import read_status
@@ -76,7 +77,7 @@ def test_a_frozen_then_killed_client_costs_the_worker_no_beat(root, ssh):
 
         def more_turns(count):
             target = journal.last_number() + count
-            eventually(lambda: journal.last_number() >= target, 120)
+            wait_for(lambda: journal.last_number() >= target, 120)
 
         flags = ["--start", "--base-url", server.url, "--sandbox", "off", "--interval", INTERVAL]
         with ssh(UNSTALL, root, *flags, size=(200, 60)) as first:
@@ -90,7 +91,7 @@ def test_a_frozen_then_killed_client_costs_the_worker_no_beat(root, ssh):
             frozen_at = journal.last_number()
             more_turns(10)
             first.child.kill(signal.SIGKILL)
-            eventually(lambda: not is_alive(monitor.pid))
+            wait_for(lambda: not is_alive(monitor.pid))
             assert not anyone_attached(folder)
             more_turns(3)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from textual.color import Color
 
-from support.stage import configure, seated
+from support.stage import seated
+from support.worker import configure
 from unstall.app.keys import GROUPS, Keymap
 from unstall.app.main import prepare
 from unstall.app.session import Mode

@@ -3,7 +3,8 @@ from contextlib import aclosing
 
 import pytest
 
-from support.builtin import events_of, only, opened, scripted
+from support.agents import events_of, only
+from support.builtin import opened, scripted
 from support.scripts import Answer, Call, Fault, play, read, shell, turn, write
 from unstall.agents.base import Order, Reply, Said, Spent, Started, Traits
 from unstall.agents.builtin.apis import ChatReader

@@ -4,7 +4,8 @@ from email.utils import formatdate
 
 import pytest
 
-from support.builtin import events_of, only, opened, scripted
+from support.agents import events_of, only
+from support.builtin import opened, scripted
 from support.scripts import Answer, Fault, ScriptedServer, play, shell, turn, write
 from unstall.agents.base import AgentError, Reply
 from unstall.errors import UnstallError

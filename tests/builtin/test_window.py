@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.builtin import events_of, only, scripted
+from support.agents import events_of, only
+from support.builtin import scripted
 from support.scripts import Answer, Fault, play, read, turn
 from unstall.agents.base import AgentError, Reply
 from unstall.agents.builtin.conversation import Call, Conversation, Step

@@ -5,9 +5,9 @@ import signal
 import psutil
 import pytest
 
-from support.processes import eventually, is_alive
-from support.terminal import UNSTALL, Terminal
-from support.worker import configure, unstall
+from support.processes import is_alive
+from support.terminal import Terminal
+from support.worker import UNSTALL, configure, unstall, wait_for
 from unstall.demo import project, stage
 from unstall.workspace.tasks import TaskFile
 
@@ -59,5 +59,5 @@ def test_it_says_that_it_is_scripted_and_leaves_nothing_behind(tmp_path, ending)
             terminal.child.kill(ending)
         terminal.exit_code()
     assert children
-    eventually(lambda: not any(map(is_alive, children)))
+    wait_for(lambda: not any(map(is_alive, children)))
     assert list(tmp_path.iterdir()) == []

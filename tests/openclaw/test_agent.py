@@ -8,8 +8,9 @@ from contextlib import aclosing
 
 import pytest
 
+from support.agents import events_of, only
 from support.openclaw import HERE, call, commands_run, configure, plan, recorded, reply, result
-from support.outside import events_of, only, opened, python
+from support.outside import opened, python
 from support.processes import is_alive, pid_in
 from unstall.agents.base import AgentError, Order, Reply, Spent, Started
 from unstall.errors import UnstallError

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.agents import only
 from support.openclaw import BEAT, Jsonl, Sqlite, call, header, recorded, reply, result, user
-from support.outside import only, read_all
+from support.outside import read_all
 from unstall.agents.base import Reply
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.agents.transcripts.following import Followed, LineFile

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.agents import only
 from support.openclaw import BEAT, Jsonl, Sqlite, call, header, message, recorded, reply, result, user
-from support.outside import only, read_all
+from support.outside import read_all
 from support.worker import unstall
 from unstall.agents.base import Reply, Spent, Started
 from unstall.agents.transcripts.base import Began, Ended

@@ -3,7 +3,8 @@ from contextlib import aclosing
 
 import pytest
 
-from support.outside import HERE, events_of, only, opened, python, recorded, setup_for
+from support.agents import events_of, only
+from support.outside import HERE, opened, python, recorded, setup_for
 from support.processes import is_alive, pid_in
 from unstall.agents.acp.calls import Call
 from unstall.agents.acp.permissions import refusal

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from support.outside import HERE, events_of, only, opened, python
+from support.agents import events_of, only
+from support.outside import HERE, opened, python
 from unstall.agents.base import AgentError, Reply, Spent
 from unstall.errors import UnstallError
 from unstall.records import Action

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from support.outside import events_of, opened, python
+from support.agents import events_of
+from support.outside import opened, python
 from support.processes import is_alive, pid_in
 from support.validation_loop import CODE, assert_caught_and_verified, prepare
 from unstall.agents.base import AgentError, Order, Reply

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.outside import claude_turn, only, read_all, recorded, rollout_line
+from support.agents import only
+from support.outside import claude_turn, read_all, recorded, rollout_line
 from unstall.agents.base import Reply, Spent, Started
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.agents.transcripts.claude_code import ClaudeCodeReader

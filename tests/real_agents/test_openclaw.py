@@ -10,10 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 import psutil
 import pytest
 
-from support.processes import eventually
 from support.scripts import Answer, Call, Fault, ScriptedServer, play, turn
 from support.validation_loop import CODE, CONFIRMATION, TASKS, prepare
 from support.watch import watching
+from support.worker import wait_for
 from unstall.demo.wire import read_request
 from unstall.processes import end_tree
 
@@ -66,7 +66,7 @@ class OpenClaw:
                 process = subprocess.Popen(command, env=self.environment, cwd=self.state, start_new_session=True)
                 stack.callback(process.wait)
                 stack.callback(end_tree, process.pid)
-                eventually(is_listening, seconds=300)
+                wait_for(is_listening, seconds=300)
             yield server
 
     def drive(self, unstall, *flags):

@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from support.processes import eventually, is_alive, pid_in
+from support.processes import is_alive, pid_in
+from support.worker import wait_for
 from unstall.masking import Masker
 from unstall.notify import Notifier
 from unstall.settings import Settings
@@ -65,7 +66,7 @@ def test_a_program_in_the_workspace_is_never_run(root, tmp_path, monkeypatch):
 def test_apprise_sends_to_each_url_whatever_the_others_do(root, service):
     calls = notifier(root, notify=("nonsense", f"{service.url}/broken", f"{service.url}/good"))
     calls.send("question", HOSTILE)
-    eventually(lambda: calls.problem)
+    wait_for(lambda: calls.problem)
     calls.close()
     assert [(item["title"], item["message"]) for item in service.received] == [
         ("unstall, workspace: the agent has a question", HOSTILE)
@@ -77,7 +78,7 @@ def test_apprise_sends_to_each_url_whatever_the_others_do(root, service):
 def test_a_failure_is_kept_masked_until_a_send_works(root):
     calls = notifier(root, notify_command='[ "$UNSTALL_KIND" = finished ] || { echo sk-0123456789 >&2; exit 1; }')
     calls.send("limit", "Out of money.")
-    assert eventually(lambda: calls.problem) == "A call for help through `notify_command` failed: [secret]."
+    assert wait_for(lambda: calls.problem) == "A call for help through `notify_command` failed: [secret]."
     calls.send("finished", "All done.")
     calls.close()
     assert not calls.problem

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support.processes import eventually, is_alive, needs_sandbox, pid_in
+from support.processes import is_alive, needs_sandbox, pid_in
+from support.worker import wait_for
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.shell import Result
@@ -87,7 +88,7 @@ async def test_a_background_job_lives_on_and_can_be_signalled(run):
     ).output
     assert await run("touch go; until [ -e built ]; do sleep 0.01; done") == Result("", 0)
     assert (await run(f"kill {job}")).exit_code == 0
-    eventually(lambda: not is_alive(job))
+    wait_for(lambda: not is_alive(job))
 
 
 @linux_only
@@ -116,7 +117,7 @@ asyncio.run(main(pathlib.Path.cwd(), Settings(sandbox={sandbox!r})))
     with subprocess.Popen([sys.executable, "-c", program], cwd=root) as worker:
         jobs = [pid_in(root / "hidden"), pid_in(root / "shell")]
         worker.kill()
-    eventually(lambda: not any(map(is_alive, jobs)))
+    wait_for(lambda: not any(map(is_alive, jobs)))
     shutil.rmtree((StateFolder.of(root).path / "tmp").readlink())
 
 

@@ -1,9 +1,9 @@
 """Opens the real built-in agent on a scripted server."""
 
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 
+from support.agents import events_of, nobody, only
 from support.scripts import play, turn
-from unstall.agents.base import Order
 from unstall.agents.registry import Setup, open_agent
 from unstall.demo.server import ScriptedServer
 from unstall.journal.folder import StateFolder
@@ -29,24 +29,11 @@ async def opened(root, **options):
         await shell.close()
 
 
-async def nobody(question):
-    return None
-
-
 @asynccontextmanager
 async def scripted(root, script, **options):
     with ScriptedServer(script) as server:
         async with opened(root, base_url=server.url, **{"model": "scripted"} | options) as agent:
             yield agent, server
-
-
-async def events_of(agent, prompt="Do the task.", **order):
-    async with aclosing(agent.run(Order(prompt, **order))) as events:
-        return [event async for event in events]
-
-
-def only(kind, events):
-    return [event for event in events if isinstance(event, kind)]
 
 
 async def actions_of(root, *calls, work_only=None, **options):

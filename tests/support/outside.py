@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from unstall.agents.base import Order
+from support.agents import nobody
 from unstall.agents.registry import Setup, open_agent
 from unstall.journal.folder import StateFolder
 from unstall.settings import Settings
@@ -13,10 +13,6 @@ from unstall.workspace.layout import Layout
 
 HERE = Path(__file__).parents[1] / "outside"
 RECORDED = HERE / "recorded"
-
-
-async def nobody(question):
-    return None
 
 
 def setup_for(root, ask=nobody, **settings):
@@ -29,16 +25,8 @@ async def opened(root, **settings):
     return await open_agent(setup_for(root, **settings))
 
 
-async def events_of(agent, prompt="Do the task.", **order):
-    return [event async for event in agent.run(Order(prompt, **order))]
-
-
 def python(*arguments):
     return shlex.join((sys.executable, *map(str, arguments)))
-
-
-def only(kind, items):
-    return [item for item in items if isinstance(item, kind)]
 
 
 def recorded(name):

@@ -13,7 +13,6 @@ from unstall.journal.inbox import receive
 from unstall.journal.status import Status, write_status
 from unstall.journal.store import Journal
 from unstall.records import Action, CheckResult, Detail, Turn, Usage
-from unstall.settings import config_file
 
 TASK = "Add slugify() to text.py"
 CHECK = "python -m pytest tests/test_text.py"
@@ -94,11 +93,6 @@ class Stage:
     def close(self):
         self.die()
         self.journal.close()
-
-
-def configure(text):
-    config_file().parent.mkdir(parents=True, exist_ok=True)
-    config_file().write_text(text)
 
 
 def screen(monitor):

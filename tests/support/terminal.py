@@ -1,21 +1,18 @@
 """A real terminal: a program on a pseudo-terminal, and an emulator that reads what it draws."""
 
 import os
-import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pexpect
 import pyte
 
-from support.processes import eventually, is_alive
+from support.processes import is_alive
+from support.worker import wait_for
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, send
 from unstall.journal.status import read_status
-
-UNSTALL = str(Path(sys.executable).with_name("unstall"))
 
 
 class Terminal:
@@ -74,4 +71,4 @@ def no_worker_left(root):
         status = read_status(folder)
         with suppress(UnstallError):
             send(folder, Command("stop"))
-            eventually(lambda: not (status and is_alive(status.pid) and folder.has_worker()))
+            wait_for(lambda: not (status and is_alive(status.pid) and folder.has_worker()))

@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
-from support.processes import eventually
+from support.worker import wait_for
 from unstall.journal.folder import StateFolder
 from unstall.journal.status import read_status
 
@@ -28,7 +28,7 @@ class Watch:
             assert self.process.poll() is None, "The watch has ended."
             return condition()
 
-        return eventually(holds, seconds=150)
+        return wait_for(holds, seconds=150)
 
     def verdicts(self, count):
         """Waits for so many turns, and gives the verdict and the meter of each so far."""

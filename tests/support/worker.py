@@ -46,9 +46,9 @@ def unstall(*arguments, cwd=None, **options):
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=PATIENCE, check=False, **options)
 
 
-def wait_for(condition):
+def wait_for(condition, seconds=PATIENCE):
     """The condition's value, once it has one."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.01)

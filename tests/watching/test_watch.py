@@ -23,9 +23,9 @@ from support.openclaw import (
     user,
 )
 from support.outside import python, recorded
-from support.terminal import UNSTALL, Terminal, no_worker_left
+from support.terminal import Terminal, no_worker_left
 from support.watch import watching
-from support.worker import FIXED, TASK, TRACKER, shop, unstall
+from support.worker import FIXED, TASK, TRACKER, UNSTALL, shop, unstall
 from support.worker import configure as configure_unstall
 from unstall.journal.inbox import Command, send
 
@@ -35,9 +35,7 @@ TALK = {"records": [reply("I will.")]}
 
 
 @pytest.fixture
-def root(home, monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("OPENCLAW_", "CODEX_"))]:
-        monkeypatch.delenv(name)
+def root(home):
     with socket.socket() as no_gateway:
         no_gateway.bind(("127.0.0.1", 0))
         root = configure(home, agents={}, gateway={"port": no_gateway.getsockname()[1]})
