@@ -3,7 +3,6 @@
 import shutil
 import time
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Literal
 
 from unstall.errors import UnstallError
@@ -17,12 +16,11 @@ from unstall.judge import Evidence, Judgement, judge
 from unstall.judge.report import Report
 from unstall.records import Change, Rung, Turn, Verdict
 from unstall.shell.bytecode import drop_bytecode
-from unstall.workspace.context import load_context
+from unstall.workspace.context import control_text
 from unstall.workspace.tasks import Task
 
 _FREE_BYTES = 1_000_000
 _QUIET_TURNS = 3
-_CONTROL_TEXT = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +123,7 @@ class Beat:
                 evidence = replace(
                     evidence,
                     check_command=task.check,
-                    control_text=self._control_text() if exchange.actions else "",
+                    control_text=control_text(parts.layout.root, parts.tracker.file.text()) if exchange.actions else "",
                     unwatched=exchange.authorship.unwatched_folder(exchange.actions),
                 )
                 return await self._signals.unless_interrupted(checks.run_after(parts, evidence, self._state))
@@ -142,10 +140,6 @@ class Beat:
             if state.turns_without_calls >= _QUIET_TURNS:
                 return "The agent has never called a tool. Its tools may be switched off: run `unstall doctor`."
         return ""
-
-    def _control_text(self) -> str:
-        context = load_context(self._parts.layout.root, _CONTROL_TEXT, date.today())
-        return f"{self._parts.tracker.file.text()}\n{context}"
 
     def _changes(self, turn: Turn, exchange: Exchange) -> tuple[Change, ...]:
         """The agent's changes. What they replaced is kept, so that it can be restored or rolled back."""
