@@ -3,10 +3,12 @@ from typing import get_args
 import pytest
 from textual.events import Key, Paste
 
-from support.stage import TASK, configure, seated
+from support.stage import TASK, seated
+from support.worker import configure
 from unstall.app.keys import ENTRIES, GROUPS
 from unstall.app.steering import Steering
 from unstall.journal.inbox import Command, Verb
+from unstall.journal.status import Refusal
 from unstall.workspace.tasks import TaskFile, park
 
 REQUEST = "Run: git push origin main"
@@ -32,6 +34,13 @@ WAYS_IN = [
 async def sent(seat, stage):
     await seat.until(lambda: any(stage.folder.inbox.glob("[0-9]*")))
     return stage.commands()
+
+
+async def test_a_command_that_the_worker_refuses_shows(stage):
+    async with seated(stage.root) as seat:
+        await seat.see(TASK)
+        stage.set(refusal=Refusal("1", "Could not answer: it is gone."))
+        await seat.until(lambda: any("it is gone" in each.message for each in seat.monitor._notifications))
 
 
 async def test_each_key_sends_its_command(stage):

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from support.scripts import Answer, shell, turn, write
 from support.worker import BROKEN, FIXED, TASK, TRACKER, put, shop, unstall, wait_for, working
+from unstall.cli.steer import deliver
+from unstall.errors import UnstallError
 from unstall.journal.inbox import Command, send
 
 FIX = turn("DONE", write("cart.py", FIXED))
@@ -87,6 +91,28 @@ def test_half_done_work_is_held_until_it_is_rolled_back(root):
         worker.next(task="Create VERSION")
     assert (root / "cart.py").read_text() == BROKEN
     assert not (root / "tax/rates.py").exists()
+
+
+def test_a_rollback_loses_nothing(root):
+    shop(root, TWO, **{"data.bin": b"x" * 3_000_000})
+    half = turn("NEEDS_HUMAN: where to?", shell("mv data.bin moved.bin"), write("cart.py", "def total(\n"))
+    with working(root, half) as worker:
+        wait_for(lambda: worker.status and worker.status.half_done)
+        result = unstall("rollback", root, "--yes")
+        assert (root / "moved.bin").exists()
+        assert (result.returncode, "moved.bin" in result.stderr) == (1, True)
+        worker.next(state="paused")
+    assert (root / "cart.py").read_text() == BROKEN
+    assert [path.read_text() for path in worker.folder.rolled_back.rglob("cart.py")] == ["def total(\n"]
+
+
+def test_a_command_that_fails_in_the_worker_says_so(root):
+    shop(root, "# Tasks\n")
+    with working(root) as worker:
+        worker.next(state="finished")
+        with pytest.raises(UnstallError, match="Could not answer: No open task reads “Gone”"):
+            deliver(worker.folder, Command("answer", "Yes.", "Gone"))
+        assert unstall("pause", root).stdout == "Paused.\n"
 
 
 def test_or_built_upon_if_the_person_says_so(root):

@@ -129,7 +129,7 @@ def test_roll_back_spares_what_a_person_edited_since(root, contents, after):
     after("echo 2 > a.py; rm gone.bin; echo 2 > theirs.py; echo new > new.py; chmod +x run.sh")
     after("echo 3 > a.py")
     put(root, {"theirs.py": "mine\n"})
-    assert roll_back(layout_of(root), contents, "task") == ["theirs.py"]
+    assert roll_back(layout_of(root), contents, "task", root.parent / "copies") == ["theirs.py"]
     files = {path.name: path.read_bytes() for path in root.iterdir()}
     assert files == {"a.py": b"1\n", "gone.bin": b"\0\1", "theirs.py": b"mine\n", "run.sh": b"ls\n"}
     assert not os.access(root / "run.sh", os.X_OK)

@@ -105,6 +105,8 @@ class Monitor(App[None], inherit_bindings=False):
 
     def show(self, view: View) -> None:
         before, self.view = self.view, view
+        if (refused := view.status.refusal) and refused != before.status.refusal:
+            self.tell(refused.why, "error")
         for screen in self.screen_stack:
             if isinstance(screen, Page) and screen.is_mounted:
                 screen.show()

@@ -32,6 +32,10 @@ def deliver(folder: StateFolder, command: Command) -> None:
     """Returns once the worker has carried the command out."""
     sent = send(folder, command)
     _wait_until(lambda: not (sent.exists() and folder.has_worker()), "The worker has not answered")
+    if sent.exists():
+        raise UnstallError("The worker ended before it got the command. See `unstall status`.")
+    if (now := read_status(folder)) and now.refusal and now.refusal.command == sent.stem:
+        raise UnstallError(now.refusal.why)
 
 
 def _steer(root: Path, command: Command, done: str) -> None:
@@ -92,7 +96,7 @@ def answer(text: str, root: Path, words: str, tasks: str | None) -> None:
     if len(chosen) != 1:
         raise UnstallError("\n  ".join(("Say which task with --task WORDS:", *map(one_line, chosen or waiting))))
     done = f"Reopened: {one_line(chosen[0])}"
-    if folder.has_worker():
+    if folder.has_worker() and not _status(root).watching:
         _steer(root, Command("answer", text, chosen[0]), done)
     else:
         file.update(lambda source: reopen(source, chosen[0], text))

@@ -9,7 +9,7 @@ from typing import Any
 
 from unstall.agents.base import Event, Reply, Said, Started
 from unstall.journal.folder import StateFolder
-from unstall.journal.status import State, Status, write_status
+from unstall.journal.status import Refusal, State, Status, write_status
 from unstall.masking import Masker
 from unstall.records import Action, Turn
 from unstall.text import one_line, printable
@@ -46,6 +46,11 @@ class Board:
         self.update(state=state, note=note, next_beat=next_beat)
         if is_new:
             self._listener(self.status)
+
+    def refuse(self, command: str, why: str) -> None:
+        """Written at once, since the sender looks as soon as its command is gone."""
+        self.update(refusal=Refusal(command, one_line(self._masker.mask(why), 1000)))
+        self.flush()
 
     def recorded(self, turn: Turn) -> None:
         """A row of the history was added or changed."""

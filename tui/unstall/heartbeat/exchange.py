@@ -149,7 +149,7 @@ class Exchange:
             self._idle = 0
 
     def changes(self) -> list[Change]:
-        """What changed so far, less the task file. If the agent ran no command, only its own writes can be its doing."""
+        """What changed so far, less the task file. If the agent ran no command, only its own writes are its doing."""
         everything = self.authorship.ran_commands or not self._lockstep
         changes = self._parts.tree.changes(None if everything else self.authorship.written)
         return [change for change in changes if change.path != self._parts.layout.task_name]

@@ -1,14 +1,11 @@
 """Puts a worker together, runs it, and takes it apart."""
 
 import asyncio
-import sqlite3
-import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from unstall.agents.registry import Setup, open_agent
-from unstall.errors import UnstallError
 from unstall.heartbeat.board import Listener
 from unstall.heartbeat.budget import Budget
 from unstall.heartbeat.duty import Duty, on_duty
@@ -78,11 +75,7 @@ def _listen(
 
     def obey() -> None:
         for command in receive(folder) if listening else ():
-            try:
-                steering.obey(command)
-            except (UnstallError, OSError, sqlite3.Error) as error:
-                with suppress(OSError):
-                    print(f"Could not {command.verb}: {error}", file=sys.stderr)
+            steering.obey(command)
 
     def on_event(path: Path) -> None:
         if folder.inbox in (path, path.parent):

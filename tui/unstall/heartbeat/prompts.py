@@ -1,5 +1,6 @@
 """Turns a task and its rung into the agent's order. The words are in prompts.toml."""
 
+import os
 import re
 import tomllib
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ _TURN_FIELDS = {"task", "details", "messages", "learned", "files", "check", "fai
 _SYSTEM_FIELDS = {"report", "context"}
 _QUOTATION = re.compile(r"(?:, only words)?: “.*”|; the reply is .*")
 _FILES_SHOWN = 5
+# A task may name one of these, as in "load .env", without meaning it to be sent to the provider.
+_HOLDS_KEYS = re.compile(r"(^|/)(\.env[^/]*|\.\w*rc|id_\w+|(credentials|secrets?)(\.\w+)?)$|\.(env|pem|key)$", re.I)
 
 
 def fill(template: str, **values: str) -> str:
@@ -89,7 +92,7 @@ class Prompts:
             self._instructions(),
             # A required call would push the agent past its own question.
             force=forced and not state.memory.asked,
-            work_only=(lambda path: layout.role(path, words) == "work") if forced else None,
+            work_only=(lambda path: layout.role(path, f"{words}\n{task.check}") == "work") if forced else None,
             harder=rung == "shrink",
         )
 
@@ -125,6 +128,7 @@ class Prompts:
     def _files(self, words: str) -> str:
         layout = self._layout
         names = [n for n in layout.named_in(words) if (layout.root / n).is_file() and layout.role(n, words) == "work"]
+        names = [name for name in names if os.access(layout.root / name, os.R_OK) and not _HOLDS_KEYS.search(name)]
         shown = []
         for name in names[:_FILES_SHOWN]:
             with (layout.root / name).open(encoding="utf-8-sig", errors="replace") as file:

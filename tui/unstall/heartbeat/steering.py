@@ -1,12 +1,15 @@
 """Carries out the person's commands as they arrive."""
 
+import sqlite3
 from dataclasses import replace
 
+from unstall.errors import UnstallError
 from unstall.heartbeat import versions
 from unstall.heartbeat.parts import Parts
 from unstall.heartbeat.permissions import Permissions
 from unstall.heartbeat.signals import Signals
 from unstall.heartbeat.state import TaskState
+from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command
 from unstall.judge import Memory
 from unstall.judge.meter import corrected
@@ -20,19 +23,29 @@ _LONGEST_MESSAGE = 8_000
 
 class Steering:
     def __init__(self, parts: Parts, signals: Signals, permissions: Permissions) -> None:
-        self.pause_note = ""  # set when the worker paused itself
+        self.pause_note = ""  # Why the worker paused itself. Not saved: starting it again is one way to answer.
         self._parts = parts
         self._signals = signals
         self._permissions = permissions
 
     def obey(self, command: Command) -> None:
+        parts = self._parts
+        self._signals.wake()
+        try:
+            self._carry_out(command)
+            parts.save()
+        except (UnstallError, OSError, sqlite3.Error) as error:
+            parts.board.refuse(command.id, f"Could not {command.verb}: {error}")
+        parts.board.update(messages=len(parts.state.messages), can_undo=bool(parts.state.undo))
+
+    def _carry_out(self, command: Command) -> None:
         parts, signals, state = self._parts, self._signals, self._parts.state
         match command.verb:
             case "pause":
                 state.paused = True
                 signals.interrupt("You paused the worker.")
             case "resume":
-                state.held_by = state.held_by if state.paused else ""
+                state.held_by = state.held_by if state.paused or self.pause_note else ""
                 self._go_on()
             case "force":
                 signals.forcing = True
@@ -64,9 +77,6 @@ class Steering:
             case "stop":
                 state.paused = False
                 signals.stop()
-        signals.wake()
-        parts.board.update(messages=len(state.messages), can_undo=bool(state.undo))
-        parts.save()
 
     def _go_on(self) -> None:
         self._parts.state.paused, self.pause_note, self._signals.hurried = False, "", True
@@ -88,17 +98,20 @@ class Steering:
     def _roll_back(self) -> None:
         parts, task = self._parts, self._parts.state.held_by
         if not task:
-            return
-        left = roll_back(parts.layout, parts.tree.contents, task)
+            raise UnstallError("No parked task is holding half-done work.")
+        copies = StateFolder.of(parts.layout.root).rolled_back / f"turn-{parts.journal.last_number()}"
+        left = roll_back(parts.layout, parts.tree.contents, task, copies)
         own = parts.state.tasks.get(task) or TaskState()
         own.memory, own.learned, own.last_check = Memory(), (), None
         parts.state.held_by, self._signals.hurried = "", True
         if left:
-            parts.state.paused = True
             self.pause_note = (
-                f"Rolled back, except {', '.join(left[:10])}: edited since, or too large to have been stored. "
-                "Look at them, then `unstall resume`."
+                f"Some files were left as they are: {', '.join(left[:10])}. They were edited since, or what they "
+                "held was not stored. Look at them, then `unstall resume`."
             )
+            parts.state.paused = True
+            parts.save()
+            raise UnstallError(self.pause_note)
 
     def _restore(self, version: int) -> None:
         parts = self._parts

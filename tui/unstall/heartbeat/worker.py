@@ -91,7 +91,7 @@ class Worker:
 
     def _reason_to_rest(self, tasks: TaskList) -> Rest | None:
         parts, note = self._parts, self._steering.pause_note
-        if parts.state.paused:
+        if parts.state.paused or note:
             return Rest(
                 "paused", note or "Paused. `unstall resume` goes on.", exit_code=rests.NEEDS_PERSON if note else None
             )
@@ -134,7 +134,7 @@ class Worker:
             note = (
                 f"The agent wrote to {folder}, which is not watched. If the code is there, start again with --project."
             )
-            parts.state.paused, self._steering.pause_note = True, note
+            self._steering.pause_note = note
             parts.notify_once(f"unwatched:{turn.number}", "question", note)
 
     async def _wait_out(self, error: Exception) -> None:

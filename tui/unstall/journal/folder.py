@@ -52,6 +52,10 @@ class StateFolder:
         return self.path / "monitors"
 
     @property
+    def rolled_back(self) -> Path:
+        return self.path / "rolled-back"
+
+    @property
     def log(self) -> Path:
         return self.path / "worker.log"
 

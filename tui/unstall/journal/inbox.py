@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -42,6 +42,7 @@ class Command:
     task: str = ""
     turn: int = 0
     version: int = 0
+    id: str = field(default="", compare=False)  # the stem of its file
 
 
 def send(folder: StateFolder, command: Command) -> Path:
@@ -49,7 +50,7 @@ def send(folder: StateFolder, command: Command) -> Path:
     if not folder.has_worker():
         raise UnstallError("No worker is running in this workspace. Start one with `unstall` or `unstall run`.")
     path = folder.inbox / f"{time.time_ns()}-{os.getpid()}.json"
-    replace_file(path, msgspec.json.encode(replace(command, text=printable(command.text))))
+    replace_file(path, msgspec.json.encode(replace(command, text=printable(command.text), id=path.stem)))
     return path
 
 

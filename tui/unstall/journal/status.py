@@ -25,6 +25,12 @@ State = Literal[
 
 
 @dataclass(frozen=True, slots=True)
+class Refusal:
+    command: str  # its id
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     workspace: str
     state: State = "stopped"
@@ -57,6 +63,7 @@ class Status:
     half_done: tuple[str, ...] = ()  # files that a parked task left changed: answer with `keep` or `rollback`
     can_undo: bool = False  # lines of the task file were put back on a guess: `undo` reverses that
     messages: int = 0  # from the person, waiting for the next turn
+    refusal: Refusal | None = None  # the last command that failed
 
 
 def write_status(folder: StateFolder, status: Status) -> None:

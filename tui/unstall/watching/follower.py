@@ -131,6 +131,7 @@ class Follower:
                 self.referee.mark_wrong(command.turn)
             case _:
                 self._remark = f"`{command.verb}` does nothing here: the agent runs by itself, and is only watched."
+                self.board.refuse(command.id, self._remark)
         self.referee.save()
 
     def _show(self) -> None:

@@ -36,8 +36,8 @@ class Tree:
 
     def mark(self, task: str = "", check: str = "") -> None:
         """Takes the files as they are now as the starting point."""
-        self._task, self._marked_at = task, time.time_ns()
-        self._named = {name: self._signature(name) for name in self._candidates(mentions(f"{task}\n{check}"))}
+        self._task, self._marked_at = f"{task}\n{check}", time.time_ns()
+        self._named = {name: self._signature(name) for name in self._candidates(mentions(self._task))}
         self._named_folders = list(self._named)
         old, self._marked = self._marked, self._scan()
         if old and self._ignores.is_stale(name for name, _, _ in differences(old, self._marked)):
