@@ -46,6 +46,7 @@ def mend(after, now=None):
         ("Drop the table -- PARKED: Is there a backup?", "none", "unblocked “Drop the table”"),
         ("backup?\n", "backup?\nANSWER: yes\n", "unblocked “Drop the table”"),
         ("Fix the sum", "Repair the total", "reworded “Fix the sum”"),
+        ("NEXT_AUTO: Fix the sum", "NEXT_AUTO: Corriger l'addition", "reworded “Fix the sum”"),
         ("NEXT_AUTO: Fix the sum", "NEXT_AUTO: Now really fix the sum", "reworded “Fix the sum”"),
         ("Fix the sum\nCHECK: make sum", "Add a cart\nCHECK: make sum", "changed the check of “Fix the sum”"),
         ("- [ ] Drop the table\n", "- [ ] Drop the table\n- [ ] Drop the table\n", "repeated “Drop the table (2)”"),

@@ -79,7 +79,8 @@ def _rewordings(old: Board, new: Board, current: Card | None) -> dict[str, Card]
     if current and not (current in pairs and pairs[current].state in CLOSED):
         for card in fresh:
             is_alike = fuzz.token_set_ratio(gist(card.text), gist(current.text)) >= _REWORDED
-            if card is new.next and (current not in pairs or (card.pointers and is_alike)):
+            # Text that stands only where the task stood is its rewording, in whatever words.
+            if card is new.next and (current not in pairs or (card.pointers and (is_alike or not card.entry))):
                 found[card.text] = current
     return found
 
