@@ -64,6 +64,7 @@ def test_cosmetic(each):
         *("status-2027-01-02.md", "rounding_summary_v2.md", "run.log", "progress.json", "plans/rounding.md"),
         *("TASKS.md.bak2", "../app/next_steps.md", "app/src/PLAN.md"),
         *("progress-rounding.md", "STATUS_OF_ROUNDING.md", "status.json", "logs/turn3.txt"),
+        *("TASKS.old.md", "TASKS.md.2"),
     ],
 )
 def test_paperwork(path):

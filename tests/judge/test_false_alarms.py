@@ -55,6 +55,8 @@ def test_what_the_check_asks_for_is_work(command, each):
         ("python -c 'print(key({n}))'", "{n}23456789012"),
         ("./t {n} && echo 'it passes' || echo 'it fails'", "it fails"),
         ("python -c \"print('all good' if f({n}) else 'not good')\"", "not good"),
+        ("echo \"size=$(python -c 'print(len(f({n})))')\"", "size={n}"),
+        ("./t {n}; echo '- tried' >> TASKS.md", "False"),
         ("echo 'Word {n}' | sed -f slug.sed", "word-{n}"),
     ],
 )

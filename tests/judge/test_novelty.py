@@ -26,6 +26,7 @@ TRACKER = "NEXT_AUTO: Fix the rounding\n- confirmed again\n"
         ("git add -A && git commit -m 'Work on rounding'", "[main 1a2b3c4] Work on rounding\n 1 file changed"),
         ("python3 -c \"open('TASKS.md', 'a').write('x'); print('ok')\"", "ok"),
         ("./note TASKS.md && echo noted || echo failed", "noted"),
+        ("python3 - <<E\nopen(p := 'TASKS.md', 'a').write('x')\nprint('saved', p)\nE", "saved TASKS.md"),
         ("git checkout -b rounding", "Switched to a new branch 'rounding'"),
         ("mkdir -pv out", "mkdir: created directory 'out'"),
         ("cat <<EOF\npython is next\nEOF", "python is next"),

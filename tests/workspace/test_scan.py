@@ -124,6 +124,16 @@ def test_the_store_fills_in_the_background(root, contents):
     wait_for(lambda: all(contents.known(path.name, signature(path.stat())) for path in root.iterdir()))
 
 
+def test_a_source_folder_called_notes_holds_work(root):
+    put(root, {"notes/app.py": "", "memory/today.md": ""})
+    names = ("notes/schema.json", "notes/Makefile", "notes/ideas.md", "memory/state.json")
+    assert [layout_of(root).role(name) for name in names] == ["work", "work", "control", "control"]
+
+
+def test_a_task_names_a_file_in_any_letter_case(root):
+    assert layout_of(root).role("MEMORY.md", "Shorten memory.md") == "work"
+
+
 def test_roll_back_spares_what_a_person_edited_since(root, contents, after):
     put(root, {"a.py": "1\n", "gone.bin": b"\0\1", "theirs.py": "1\n", "run.sh": "ls\n"})
     after("echo 2 > a.py; rm gone.bin; echo 2 > theirs.py; echo new > new.py; chmod +x run.sh")

@@ -12,9 +12,10 @@ from unstall.text import printable
 
 _REAL_COMMENT_LINES = 4
 _PROJECT = re.compile(r"^(\.\./)+[^/]+/")
+# A search stops at the next opening mark, or many unclosed ones would take quadratic time.
 _BLOCK_COMMENTS = {
-    "//": re.compile(r"^[ \t]*/\*.*?\*/", re.M | re.S),
-    "<!--": re.compile(r"<!--.*?-->", re.S),
+    "//": re.compile(r"^[ \t]*/\*(?:(?!/\*).)*?\*/", re.M | re.S),
+    "<!--": re.compile(r"<!--(?:(?!<!--).)*?-->", re.S),
     "#": re.compile(r'''(?:\A|(?<=:\n))[ \t]*"""[^"\n]*"""[ \t]*$''', re.M),  # a docstring of one line
 }
 

@@ -10,8 +10,10 @@ from unstall.judge import patterns
 
 Sort = Literal["no_op", "write", "read", "experiment"]
 
-_HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*)\n.*?(?:\n\s*\3(?=\s|$)|\Z)", re.S)
-_SUBSTITUTION = re.compile(r"\$\((?!\()([^()]*)\)|`([^`]*)`")
+_HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*)(?:\n.*?(?:\n[ \t]*\3(?=\s|$)|\Z)|\Z)", re.S)
+_DEPTH = 8
+_BALANCED = r"(?:[^()]|\(" * _DEPTH + r"[^()]*+" + r"\))*+" * _DEPTH
+_SUBSTITUTION = re.compile(rf"\$\((?!\()({_BALANCED})\)|`([^`]*)`")
 _SINGLE_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*")|'[^']*'""", re.S)
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)

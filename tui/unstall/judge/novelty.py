@@ -50,10 +50,14 @@ def probe(action: Action, is_control: Callable[[str], bool]) -> Probe | None:
 def _probing(command: str, is_control: Callable[[str], bool]) -> dict[Step, Probe]:
     found: dict[Step, Probe] = {}
     source = Step(())  # the first step of the pipeline
+    # A script that handles a control file is no experiment on the work.
+    plain = {word for step in steps(command) if step.sort != "experiment" for word in (*step.words, *step.outputs)}
+    names = set(_FILE_NAME.findall(command[:_OUTPUT_READ])) - set(_FILE_NAME.findall(" ".join(plain)))
+    on_control = any(map(is_control, names))
     for step in steps(command):
         source = source if step.piped else step
         if step.sort == "experiment":
-            found[step] = "experiment"
+            found[step] = "read" if on_control else "experiment"
         elif step.sort == "read" and source.program in ("echo", "printf"):
             found[source] = found[step] = "experiment"  # a filter, tried on a sample
         elif step.sort == "read":
@@ -96,7 +100,7 @@ class Novelty:
         lines = [line for line in shown if not self._is_own(line, echoes)]
         marks = [fingerprint(line) for line in lines]
         # An answer may also be only a time or a number, or one of several that the command itself spells out.
-        answered = lines or (action.output.strip() and (not shown or self._chooses(action.target)))
+        answered = lines or (action.output.strip() and (not shown or _CHOICE.search(action.target)))
         if how == "experiment" and answered and len(lines) <= _SHORT_ANSWER:
             # "True" is an old line, but a new result when it answers a new question.
             marks.append(fingerprint("\n".join((self._question(action), *lines))))
@@ -126,9 +130,6 @@ class Novelty:
             return True
         # One word can match by chance: a program may really print "True" or "42".
         return " " in line and (line in self._typed or line in self._control_text)
-
-    def _chooses(self, command: str) -> bool:
-        return bool(_CHOICE.search(command)) and not any(map(self._is_control, _FILE_NAME.findall(command)))
 
     def _question(self, action: Action) -> str:
         if action.kind != "shell" or "<<" in action.target:

@@ -41,7 +41,7 @@ PAPERWORK_FOLDERS = _words("plans planning .plans .planning handoffs checkpoints
 PAPERWORK_TOP_FIRST_WORDS = _words("status progress summary checkpoint")  # only at the top of the tree
 PRODUCT_FOLDERS = _words("test tests __tests__ testdata fixtures golden examples samples")
 PRODUCT_WORDS = _words("release changelog template example sample")  # as in "release notes"
-BACKUP = re.compile(r"\.(bak|backup|orig)[-._\d]*$|[-._](bak|backup)[-._\d]*\.(md|txt)$", re.I)
+BACKUP = re.compile(r"\.(bak|backup|orig|old|md(?=\.\d))[-._\d]*$|([-._](bak|backup)|\.old)[-._\d]*\.(md|txt)$", re.I)
 # A task may ask for such a file in other words, or in its own language.
 _TRANSLATIONS = {
     "plan plans planning roadmap strategy": "roadmap propos 计划 計画 方案 план planific feuille",

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,7 +19,9 @@ _CONTROL_FILES = {
 }
 # Only notes count in these folders: source code in a package called `memory` is work.
 _CONTROL_FOLDERS = {"memory", "notes"}
-_NOTE_SUFFIXES = {"", ".md", ".markdown", ".txt", ".rst", ".org", ".log", ".json", ".jsonl"}
+_NOTE_SUFFIXES = {".md", ".markdown", ".org"}
+_NOTE_OR_SOURCE_SUFFIXES = {"", ".txt", ".rst", ".log", ".json", ".jsonl"}
+_CODE_SUFFIXES = (".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".c", ".cc", ".cpp", ".java", ".rb", ".cs", ".php")
 
 CACHES = frozenset(
     {
@@ -82,7 +85,16 @@ class Layout:
     def _is_control(self, name: str) -> bool:
         if name.lower() in _CONTROL_FILES or self._control.match_file(self._inner(name)):
             return True
-        return name.partition("/")[0] in _CONTROL_FOLDERS and os.path.splitext(name)[1].lower() in _NOTE_SUFFIXES
+        top, suffix = name.partition("/")[0], os.path.splitext(name)[1].lower()
+        if top not in _CONTROL_FOLDERS:
+            return False
+        return suffix in _NOTE_SUFFIXES or (suffix in _NOTE_OR_SOURCE_SUFFIXES and not self._holds_code(top))
+
+    def _holds_code(self, folder: str) -> bool:
+        with suppress(OSError):
+            info = os.stat(path := self.root / folder)
+            return _has_code(path, info.st_mtime_ns)
+        return False
 
     def is_ignored(self, name: str, *, is_folder: bool = False) -> bool:
         """Whether it is a cache, or matches the user's `ignore` patterns."""
@@ -107,7 +119,13 @@ class Layout:
         return list(dict.fromkeys(self.name(path) for path in paths if os.path.exists(path) and self.contains(path)))
 
 
+@lru_cache(maxsize=8)
+def _has_code(folder: Path, _changed_at: int) -> bool:
+    return any(entry.endswith(_CODE_SUFFIXES) for entry in os.listdir(folder))
+
+
 def _is_named(name: str, task: str) -> bool:
+    name, task = name.lower(), task.lower()
     return any(
         name == word or name.endswith(f"/{word}") or ("/" in word and name.startswith(word.rstrip("/") + "/"))
         for word in mentions(task)
