@@ -1,6 +1,7 @@
 """The ladder and its safety rules, through a real worker and a scripted model."""
 
 import json
+import sys
 
 import pytest
 
@@ -187,6 +188,12 @@ def test_a_commit_can_be_the_task(root):
     first = turn("DONE", shell("git init -q && git add parser.py && git commit -qm parser"))
     worker = run(root, first, turn("DONE", shell("git add TASKS.md && git commit -qm printer")))
     assert (worker.verdicts, worker.code) == (["done", "blocked"], 3)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="Its file systems refuse such a name.")
+def test_a_repository_whose_name_is_not_text(root):
+    shop(root, **{"caf\udce9/.git/HEAD": ""})
+    assert run(root, FIX).verdicts == ["done"]
 
 
 def test_work_in_a_project_folder(root):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.scripts import Answer, shell, turn, write
-from support.worker import BROKEN, FIXED, TASK, TRACKER, put, shop, unstall, wait_for, working
+from support.worker import BROKEN, FIXED, TASK, TRACKER, put, run, shop, unstall, wait_for, working
 from unstall.cli.steer import deliver
 from unstall.errors import UnstallError
 from unstall.journal.inbox import Command, send
@@ -131,6 +131,23 @@ def test_skip_parks_the_task(root):
         send(worker.folder, Command("skip"))
         worker.next(task="Create VERSION")
     assert TASK in json.loads(unstall("tasks", root, "--json").stdout)["next_human"]
+
+
+def test_a_skip_that_comes_too_late_leaves_the_next_task_alone(root):
+    shop(root, TWO)
+    with working(root, FIX, SILENT) as worker:
+        wait_for(lambda: len(worker.server.requests) == 3)
+        with pytest.raises(UnstallError, match="no longer open"):
+            deliver(worker.folder, Command("skip", task=TASK))
+        assert (worker.status.state, worker.status.turn) == ("running", 2)
+
+
+def test_work_that_a_crash_hid_is_found_by_the_check(root):
+    shop(root)
+    with working(root, turn(SILENT, write("cart.py", FIXED))) as worker:
+        wait_for(lambda: len(worker.server.requests) == 2)
+        worker.process.kill()
+    assert run(root, "It is there already.").verdicts == ["error", "done"]
 
 
 def test_marking_a_stall_as_wrong_lowers_the_meter(root):

@@ -51,7 +51,7 @@ async def run_after(parts: Parts, evidence: Evidence, state: TaskState) -> Evide
     claim = evidence.ticked or read_report(evidence.reply).claim
     changed = any(change.role == "work" for change in evidence.changes)
     commands = any(action.kind in ("shell", "other") for action in evidence.actions)
-    if not (claim or changed or (state.memory.state and (state.unchecked or commands))):
+    if not (claim or changed or state.unchecked or (state.memory.state and commands)):
         return evidence
     check = project = None
     if command := evidence.check_command:
@@ -62,14 +62,15 @@ async def run_after(parts: Parts, evidence: Evidence, state: TaskState) -> Evide
         project = Checked(True, await _run_project_check(parts))
         state.last_check = check.now if check and project.now.passed else project.now
     committed = await _committed(parts, state, evidence.task) if claim and not (changed or state.memory.state) else ()
-    return replace(evidence, check=check, project_check=project, committed=committed)
+    return replace(evidence, check=check, project_check=project, committed=committed, unchecked=state.unchecked)
 
 
 async def heads(parts: Parts) -> dict[str, str]:
     """The commit that each repository is on: empty before its first."""
     layout = parts.layout
     tops = (layout.name(f) for f in layout.folders if any((above / ".git").exists() for above in (f, *f.parents)))
-    names = list(dict.fromkeys((*tops, *parts.tree.repositories)))[:_MOST_REPOSITORIES]
+    # A name that is not text cannot be saved.
+    names = list(filter(str.isprintable, dict.fromkeys((*tops, *parts.tree.repositories))))[:_MOST_REPOSITORIES]
     return {name: "".join(_COMMIT.findall(await _git(parts, name, "rev-parse -q --verify HEAD"))[:1]) for name in names}
 
 

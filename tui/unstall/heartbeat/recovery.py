@@ -24,6 +24,9 @@ def note_unsettled(parts: Parts, task: str, command_began: float) -> None:
 
 def recover(parts: Parts) -> None:
     turn = parts.recorder.close_open_turn("The worker was ended, or could not write, before it had judged this turn.")
+    if turn and (own := parts.state.tasks.get(turn.task)):
+        own.unchecked = True
+        parts.save()
     if turn and (edit := parts.journal.load(_KEY, _Unsettled)) and edit.turn == turn.number:
         parts.journal.keep_version(turn.number, parts.layout.task_name, "the agent's, put back", edit.after.encode())
         parts.tracker.update(lambda now: put_back(edit.before, edit.after, now, edit.task).source)

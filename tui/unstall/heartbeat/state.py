@@ -24,7 +24,7 @@ class TaskState:
     last_work: float | None = None
     passed_at_start: dict[str, bool] = field(default_factory=dict)  # by check
     last_check: CheckResult | None = None
-    unchecked: bool = False  # work changed in a turn that was cut off before its check
+    unchecked: bool = False  # work may have changed in a turn that was cut off before its check
     heads: dict[str, str] | None = None  # each repository's commit when the task began
     learned: tuple[str, ...] = ()
     told: tuple[str, ...] = ()  # the person's messages

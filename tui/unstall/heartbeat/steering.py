@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import replace
 
 from unstall.errors import UnstallError
-from unstall.heartbeat import versions
+from unstall.heartbeat import books, versions
 from unstall.heartbeat.parts import Parts
 from unstall.heartbeat.permissions import Permissions
 from unstall.heartbeat.signals import Signals
@@ -56,8 +56,7 @@ class Steering:
             case "interrupt":
                 signals.interrupt("You interrupted the turn.")
             case "skip":
-                signals.skipping = command.task or parts.board.status.task
-                signals.interrupt("You skipped the task.")
+                self._skip(command.task or parts.board.status.task)
             case "say":
                 state.messages = (*state.messages, clip(command.text, _LONGEST_MESSAGE))
                 signals.hurried = True
@@ -80,6 +79,13 @@ class Steering:
 
     def _go_on(self) -> None:
         self._parts.state.paused, self.pause_note, self._signals.hurried = False, "", True
+
+    def _skip(self, task: str) -> None:
+        """The task may have ended while the person was asked to confirm."""
+        if not books.is_open(self._parts.tracker.read(), task):
+            raise UnstallError("That task is no longer open.")
+        self._signals.skipping = task
+        self._signals.interrupt("You skipped the task.")
 
     def _mark_wrong(self, number: int) -> None:
         parts = self._parts

@@ -30,6 +30,7 @@ class Evidence:
     check: Checked | None = None  # None: there is none, or it was not run
     project_check: Checked | None = None
     check_command: str = ""  # the task's, whether or not it was run
+    unchecked: bool = False  # the last turn was cut off, perhaps by a crash that hid its work
     calls_hidden: bool = False  # the agent does not report its calls
     forced: bool = False  # a call was required
     error: str = ""

@@ -23,7 +23,7 @@ def done(facts: Facts) -> str | None:
     if facts.rejection:
         return None
     check = facts.evidence.check
-    if check and facts.check_turned and (facts.has_work or facts.claim):
+    if check and facts.check_turned and (facts.has_work or facts.claim or facts.evidence.unchecked):
         passes = f"The check {_code(check.now.command)} failed before and passes now"
         return f"{passes}, but the agent changed {_list(facts.touched_check)}" if facts.touched_check else passes
     if not (facts.claim and facts.has_work):
