@@ -17,7 +17,6 @@ from unstall.records import Action, Change, Turn, Usage
 from unstall.workspace.layout import mentions
 
 IDLE_CALLS = 8
-_OUTPUT_KEPT = 20_000
 _WORDS_FOLLOWED = 50
 
 
@@ -120,12 +119,8 @@ class Exchange:
         if self._lockstep:  # Our own clock brackets the looks at the task file exactly.
             action = replace(action, started=0, ended=0)
         self._follow(action)
-        clean = self._parts.recorder.clean
         action = replace(
-            self.authorship.named(action),
-            target=clean(action.target),
-            output=clean(action.output, _OUTPUT_KEPT),
-            denied=clean(action.denied),
+            self._parts.recorder.clean_action(self.authorship.named(action)),
             started=action.started or (begun.started if begun else now),
             ended=action.ended or now,
         )

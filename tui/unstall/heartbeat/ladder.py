@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from unstall.heartbeat.state import Outcome, TaskState
 from unstall.judge import Evidence, Judgement, Memory
-from unstall.judge.meter import next_rung
-from unstall.records import FULL, Rung
+from unstall.judge.meter import corrected, next_rung
+from unstall.records import FULL, LADDER, Rung, Turn
 from unstall.settings import Settings
 from unstall.text import clip, one_line
 
@@ -72,6 +72,13 @@ def outcome(
     if state.turns >= settings.task_turns:
         return Outcome(task, f"It is not done after {state.turns} turns (`task_turns`). Split it, or answer to go on.")
     return None
+
+
+def correct(state: TaskState, turn: Turn) -> None:
+    """Moves the meter as if the turn, which a person marked as wrong, had been judged the other way."""
+    if turn.verdict and 0 < state.first_turn <= turn.number:
+        state.memory = replace(state.memory, meter=corrected(state.memory.meter, turn.verdict))
+        state.rung = "heartbeat" if turn.stalled else LADDER[state.memory.meter]
 
 
 def after_parking(state: TaskState) -> TaskState:

@@ -15,6 +15,7 @@ from unstall.records import Action, Change, Detail, Rung, Turn, Usage, Version
 from unstall.text import clip, one_line
 
 _TEXT_KEPT = 50_000
+_OUTPUT_JUDGED = 20_000
 _OUTPUT_KEPT = 8_000
 _DIFF_KEPT = 100_000
 _LINES_DIFFED = 5_000
@@ -67,11 +68,13 @@ class Recorder:
             tuple(replace(c, command=self.clean(c.command), output=self.clean(c.output, _OUTPUT_KEPT)) for c in checks),
         )
 
+    def clean_action(self, action: Action, limit: int = _OUTPUT_JUDGED) -> Action:
+        tool, target, denied = map(self.clean, (action.tool, action.target, action.denied))
+        return replace(action, tool=tool, target=target, output=self.clean(action.output, limit), denied=denied)
+
     def _stored(self, action: Action) -> Action:
-        tool, target, output, denied = (
-            self.clean(text, _OUTPUT_KEPT) for text in (action.tool, action.target, action.output, action.denied)
-        )
-        return replace(action, tool=tool, target=target, output=output, denied=denied, edits=())
+        action = self.clean_action(action, _OUTPUT_KEPT)
+        return replace(action, target=clip(action.target, _OUTPUT_KEPT), edits=())
 
     def finish(self, turn: Turn, detail: Detail | None = None, state: tuple[str, object] | None = None) -> None:
         """Stores the turn, and with it, all or nothing, the state that follows from it."""
@@ -82,12 +85,19 @@ class Recorder:
             self._journal.prune(self._limit)
         self._board.recorded(turn)
 
-    def close_open_turn(self, reason: str) -> Turn | None:
-        """Records as `error` a turn that never got its verdict."""
-        turn = self._journal.turn(self._journal.last_number())
-        if not turn or turn.verdict:
+    def close_open_turns(self) -> Turn | None:
+        """Records as `error` each turn that never got its verdict, and returns the last."""
+        turn, reason = None, "The worker was ended, or could not write, before it had judged this turn."
+        for turn in self._journal.unjudged():
+            self.finish(replace(turn, verdict="error", ended=turn.started, reason=reason))
+        return turn
+
+    def mark_wrong(self, number: int) -> Turn | None:
+        """The turn, if it had a verdict that could be marked and was not yet."""
+        turn = self._journal.turn(number)
+        if not turn or turn.wrong or turn.verdict in (None, "error"):
             return None
-        self.finish(replace(turn, verdict="error", ended=turn.started, reason=reason))
+        self.finish(replace(turn, wrong=True))
         return turn
 
 

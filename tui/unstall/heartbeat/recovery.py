@@ -23,7 +23,7 @@ def note_unsettled(parts: Parts, task: str, command_began: float) -> None:
 
 
 def recover(parts: Parts) -> None:
-    turn = parts.recorder.close_open_turn("The worker was ended, or could not write, before it had judged this turn.")
+    turn = parts.recorder.close_open_turns()
     if turn and (own := parts.state.tasks.get(turn.task)):
         own.unchecked = True
         parts.save()

@@ -1,10 +1,9 @@
 """Carries out the person's commands as they arrive."""
 
 import sqlite3
-from dataclasses import replace
 
 from unstall.errors import UnstallError
-from unstall.heartbeat import books, versions
+from unstall.heartbeat import books, ladder, versions
 from unstall.heartbeat.parts import Parts
 from unstall.heartbeat.permissions import Permissions
 from unstall.heartbeat.signals import Signals
@@ -12,8 +11,6 @@ from unstall.heartbeat.state import TaskState
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command
 from unstall.judge import Memory
-from unstall.judge.meter import corrected
-from unstall.records import LADDER
 from unstall.text import clip
 from unstall.workspace.rollback import roll_back
 from unstall.workspace.tasks import reopen
@@ -89,16 +86,12 @@ class Steering:
 
     def _mark_wrong(self, number: int) -> None:
         parts = self._parts
-        turn = parts.journal.turn(number)
-        if not turn or turn.wrong or turn.verdict in (None, "error"):
+        if not (turn := parts.recorder.mark_wrong(number)):
             return
-        parts.recorder.finish(replace(turn, wrong=True))
-        own = parts.state.tasks.get(turn.task)
         if turn.verdict == "done" or turn.parked:
             parts.tracker.update(lambda source: reopen(source, turn.task))
-        elif own and turn.verdict and number >= own.first_turn:
-            own.memory = replace(own.memory, meter=corrected(own.memory.meter, turn.verdict))
-            own.rung = "heartbeat" if turn.stalled else LADDER[own.memory.meter]
+        elif own := parts.state.tasks.get(turn.task):
+            ladder.correct(own, turn)
             parts.board.update(meter=own.memory.meter)
 
     def _roll_back(self) -> None:

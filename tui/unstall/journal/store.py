@@ -128,6 +128,10 @@ class Journal:
     def turns(self, first: int = 1, last: int = _LAST) -> Iterator[Turn]:
         return self._turns("WHERE number BETWEEN ? AND ? ORDER BY number", first, last)
 
+    def unjudged(self) -> list[Turn]:
+        """The recent turns that have no verdict. A watch can have several running at once."""
+        return list(self._turns("WHERE number > ? AND verdict IS NULL ORDER BY number", self.last_number() - 100))
+
     def turns_on(self, task: str, first: int) -> Iterator[Turn]:
         return self._turns("WHERE number >= ? AND task = ? ORDER BY number", first, task)
 

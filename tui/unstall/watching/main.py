@@ -41,8 +41,8 @@ async def _assemble(duty: Duty, agent: WatchedAgent, settings: Settings, layout:
     stack, board, journal = duty.stack, duty.board, duty.journal
     budget = Budget(settings, journal, billed=not (agent.openclaw and agent.openclaw.is_on_plan(settings.model)))
     referee = Referee(journal, duty.recorder, duty.tree, budget)
-    referee.close_open_rows()
-    stack.callback(referee.close_open_rows)
+    duty.recorder.close_open_turns()
+    stack.callback(duty.recorder.close_open_turns)
     transcripts = Transcripts(agent, layout, settings.turn_seconds)
     sender = Sender(agent.openclaw, settings, layout, duty.folder, duty.signals.wake) if agent.openclaw else None
     intervenes = settings.intervene and sender is not None

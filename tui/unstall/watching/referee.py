@@ -13,8 +13,7 @@ from unstall.heartbeat.recorder import Recorder
 from unstall.heartbeat.state import TaskState
 from unstall.journal.store import Journal
 from unstall.judge import Evidence, Judgement, Memory, judge
-from unstall.judge.meter import corrected
-from unstall.records import LADDER, Rung, Turn
+from unstall.records import Rung, Turn
 from unstall.text import one_line
 from unstall.watching.watched_turn import WatchedTurn
 from unstall.workspace.context import control_text
@@ -22,7 +21,6 @@ from unstall.workspace.scan import Tree
 from unstall.workspace.tasks import Task, TaskFile, TaskList
 
 KEY = "watch"
-_MOST_AT_ONCE = 50  # turns
 
 
 @dataclass(slots=True)
@@ -149,19 +147,8 @@ class Referee:
         self._budget.usage += turn.usage
 
     def mark_wrong(self, number: int) -> None:
-        turn, own = self._journal.turn(number), self.state.own
-        if not turn or turn.wrong or not turn.verdict or turn.verdict == "error":
-            return
-        self._recorder.finish(replace(turn, wrong=True))
-        if 0 < own.first_turn <= number:
-            own.memory = replace(own.memory, meter=corrected(own.memory.meter, turn.verdict))
-            own.rung = "heartbeat" if turn.stalled else LADDER[own.memory.meter]
-
-    def close_open_rows(self) -> None:
-        for turn in list(self._journal.turns(self._journal.last_number() - _MOST_AT_ONCE)):
-            if not turn.verdict:
-                reason = "unstall stopped before it had judged this turn."
-                self._recorder.finish(replace(turn, verdict="error", ended=turn.started, reason=reason))
+        if turn := self._recorder.mark_wrong(number):
+            ladder.correct(self.state.own, turn)
 
     def save(self) -> None:
         self._journal.save(KEY, self.state)

@@ -16,7 +16,6 @@ from unstall.records import Action, Change, Edit, Rung, Turn, Usage
 from unstall.workspace.scan import Tree
 from unstall.workspace.tasks import Task
 
-_OUTPUT_KEPT = 20_000
 _CALLS_KEPT = 400  # the first half and the last half
 
 
@@ -32,7 +31,7 @@ class WatchedTurn:
         self.reply = ""
         self.usage = Usage()
         self._tree = tree
-        self._clean = recorder.clean
+        self._recorder = recorder
         self._authorship = Authorship(tree.layout, Traits(""))
         self._recorded = RecordedFiles(str(tree.layout.root))
 
@@ -42,7 +41,7 @@ class WatchedTurn:
     def take(self, event: Event) -> None:
         match event:
             case Reply(text):
-                self.reply = self._clean(text)
+                self.reply = self._recorder.clean(text)
             case Spent(usage, model):
                 self.usage += prices.priced(usage, model)
             case Action():
@@ -53,10 +52,7 @@ class WatchedTurn:
         named = self._authorship.named(action)
         self._tree.expect(edit.path for edit in named.edits)
         action = replace(
-            named,
-            target=self._clean(action.target),
-            output=self._clean(action.output, _OUTPUT_KEPT),
-            denied=self._clean(action.denied),
+            self._recorder.clean_action(named),
             edits=tuple(Edit(edit.path) for edit in named.edits),
             started=action.started or self.began.time,
             ended=action.ended or time.time(),
