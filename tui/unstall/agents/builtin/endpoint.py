@@ -31,6 +31,8 @@ class Endpoint:
             base_url=url,
             max_retries=0,  # the worker backs off, where the person can see it
             timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+            # llama.cpp closes a connection after a stream without saying so, which fails a request that reuses it.
+            default_headers=None if self.is_openai else {"Connection": "close"},
         )
 
     async def stream(self, path: str, body: Json) -> AsyncGenerator[Json, None]:
