@@ -119,7 +119,7 @@ def test_a_loop_inside_a_turn_is_cut_short(root):
     shop(root)
     flips = [write("cart.py", BROKEN.replace("0", str(n % 2))) for n in range(60)]
     worker = run(root, turn("Ready.", *flips))
-    assert len(worker.server.requests) == 16
+    assert len(worker.server.requests) == 10
     assert "Cut short" in worker.turns[0]["warnings"][0]
 
 

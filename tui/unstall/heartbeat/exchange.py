@@ -132,19 +132,29 @@ class Exchange:
         self._parts.tracker.settle(lambda at: self.authorship.was_writing(name, at))
 
     def _enforce_limits(self) -> None:
-        self._idle = 0 if self._novelty.take(self.actions[-1]) else self._idle + 1
+        action = self.actions[-1]
+        self._idle = 0 if self._novelty.take(action) else self._idle + 1
+        # A look at the files that were written is quick. A whole scan is made only once in so many calls.
+        is_quick = bool(action.edits) and not self._needs_whole_scan
+        if (is_quick or self._idle >= IDLE_CALLS) and self._reached_new_state():
+            self._idle = 0
         if len(self.actions) >= self._parts.settings.turn_calls:
             self.cut = f"The turn was cut short at {len(self.actions)} calls (`turn_calls`)."
         elif self._idle >= IDLE_CALLS:
-            # Looking at the disk once in so many calls is enough, and keeps a large workspace fast.
-            state = sort_changes(self.changes(), self._task, self.authorship.written).shift
-            if state in self._states:
-                self.cut = f"Cut short: {IDLE_CALLS} calls in a row changed no work and showed nothing new."
-            self._states.add(state)
-            self._idle = 0
+            self.cut = f"Cut short: {IDLE_CALLS} calls in a row changed no work and showed nothing new."
+
+    def _reached_new_state(self) -> bool:
+        state = sort_changes(self.changes(), self._task, self.authorship.written).shift
+        is_new = state not in self._states
+        self._states.add(state)
+        return is_new
+
+    @property
+    def _needs_whole_scan(self) -> bool:
+        """If the agent ran no command, only its own writes can be its doing."""
+        return self.authorship.ran_commands or not self._lockstep
 
     def changes(self) -> list[Change]:
-        """What changed so far, less the task file. If the agent ran no command, only its own writes are its doing."""
-        everything = self.authorship.ran_commands or not self._lockstep
-        changes = self._parts.tree.changes(None if everything else self.authorship.written)
+        """What changed so far, less the task file."""
+        changes = self._parts.tree.changes(None if self._needs_whole_scan else self.authorship.written)
         return [change for change in changes if change.path != self._parts.layout.task_name]
