@@ -152,9 +152,8 @@ class Beat:
         made = {change.path for change in changes if authorship.made(change)}
         parts.tree.contents.note_origins(self.task.text, (c for c in changes if c.role == "work" and c.path in made))
         # A job that a command left running may change work files at any moment.
-        own = [
-            c for c in changes if c.path in made | authorship.written or (c.role == "work" and authorship.ran_commands)
-        ]
+        agents, ran_commands = made | authorship.written, authorship.ran_commands
+        own = [change for change in changes if change.path in agents or (change.role == "work" and ran_commands)]
         return (*own, edits.change) if edits.change else tuple(own)
 
     def _keep_task_file(self, turn: Turn, exchange: Exchange) -> None:
