@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support.validation_loop import prepare
+
 AGENTS = Path(__file__).parents[2] / ".cache" / "agents"
 
 
@@ -52,3 +54,9 @@ def unstall(environment):
         return done.returncode, [event for event in events if event.get("event") == "turn"]
 
     return run
+
+
+@pytest.fixture
+def project(root, tmp_path):
+    prepare(root, tmp_path / "project")
+    return tmp_path / "project"

@@ -5,19 +5,13 @@ import json
 import pytest
 
 from support.scripts import Answer, Call, ScriptedServer, play, turn
-from support.validation_loop import CODE, TASKS, assert_caught_and_verified, looping, prepare
+from support.validation_loop import CODE, TASKS, assert_caught_and_verified, looping
 
 pytestmark = pytest.mark.real_agents
 
 
 def write(path, content):
     return Call("write", {"filePath": str(path), "content": content})
-
-
-@pytest.fixture
-def project(root, tmp_path):
-    prepare(root, tmp_path / "project")
-    return tmp_path / "project"
 
 
 @pytest.fixture

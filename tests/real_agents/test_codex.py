@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from support.scripts import Call, Fault, ScriptedServer, play, turn
-from support.validation_loop import CODE, assert_caught_and_verified, looping, prepare
+from support.validation_loop import CODE, assert_caught_and_verified, looping
 
 pytestmark = pytest.mark.real_agents
 
@@ -40,12 +40,6 @@ stream_max_retries = 0
 
 def shell(command, **more):
     return Call("exec_command", {"cmd": command, **more})
-
-
-@pytest.fixture
-def project(root, tmp_path):
-    prepare(root, tmp_path / "project")
-    return tmp_path / "project"
 
 
 @pytest.fixture
