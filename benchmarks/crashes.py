@@ -18,7 +18,7 @@ from benchmarks.faulty import LAST_LINE, SANDBOX, FaultyModel, start_worker, wor
 from unstall.demo.server import ScriptedServer
 from unstall.journal.folder import StateFolder
 from unstall.journal.store import Journal
-from unstall.workspace.tasks import TaskFile
+from unstall.tasks import TaskFile
 
 WEIGHTS = {"edit": 3, "command": 3, "solve": 3, "talk": 1, "note": 1, "background job": 1, "rate limit": 1}
 TASKS_PER_KILL = 4

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from unstall.demo.server import Answer, Call, Fault
+from unstall.sandbox import sandbox_problem
 from unstall.settings import config_file
-from unstall.shell import sandbox_problem
 
 SANDBOX = "off" if sandbox_problem() else "on"
 LAST_LINE = "# end\n"  # of every file that the model writes

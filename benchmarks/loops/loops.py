@@ -9,10 +9,10 @@ from unittest import mock
 from benchmarks.loops.tasks import CHECK, PROMPTS, Task
 from benchmarks.loops.trial import RecordedAgent, Trial, is_ticked, passes, recorded_agent, set_up
 from unstall.agents.base import AgentError, Order, Reply
-from unstall.heartbeat import duty
-from unstall.heartbeat import main as worker
 from unstall.records import Action, Turn
 from unstall.settings import Settings
+from unstall.worker import duty
+from unstall.worker import main as worker
 
 LOOPS = {
     "rules": "Written rules only",

@@ -14,8 +14,8 @@ from unstall.agents.builtin.conversation import Exchange, Step
 from unstall.agents.registry import Setup, open_agent
 from unstall.journal.folder import StateFolder
 from unstall.records import Action
+from unstall.sandbox import Shell
 from unstall.settings import Settings
-from unstall.shell import Shell
 from unstall.text import one_line
 from unstall.workspace.layout import Layout
 

@@ -12,7 +12,7 @@ from support.worker import configure
 from unstall.app.ascii import to_ascii
 from unstall.app.ink import block, ink, labelled, wrap
 from unstall.records import Action, CheckResult, Detail
-from unstall.workspace.tasks import TaskFile, park
+from unstall.tasks import TaskFile, park
 
 SECRET = "dummy-key-for-tests"
 CODES = "[/x][red]\x1b]52;c;aGk=\x07\x9b2J\u202e"

@@ -5,8 +5,8 @@ from support.stage import TASK, TASKS, seated
 from unstall.app.recent_files import RecentFiles
 from unstall.records import Action, Detail, Turn, Usage
 from unstall.settings import Settings
+from unstall.tasks import TaskFile
 from unstall.workspace.layout import Layout
-from unstall.workspace.tasks import TaskFile
 
 
 async def test_an_edit_to_the_task_file_shows_with_no_worker(stage):

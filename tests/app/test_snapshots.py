@@ -8,7 +8,7 @@ from support.stage import TASK, Stage, seated
 from unstall.app.main import prepare
 from unstall.app.remembered import remember
 from unstall.app.session import Mode
-from unstall.workspace.tasks import TaskFile, park, tick
+from unstall.tasks import TaskFile, park, tick
 
 NOW = 1_780_000_000
 

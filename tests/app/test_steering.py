@@ -9,7 +9,7 @@ from unstall.app.keys import ENTRIES, GROUPS
 from unstall.app.steering import Steering
 from unstall.journal.inbox import Command, Verb
 from unstall.journal.status import Refusal
-from unstall.workspace.tasks import TaskFile, park
+from unstall.tasks import TaskFile, park
 
 REQUEST = "Run: git push origin main"
 WAYS_IN = [

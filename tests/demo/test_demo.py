@@ -9,7 +9,7 @@ from support.processes import is_alive
 from support.terminal import Terminal
 from support.worker import UNSTALL, configure, unstall, wait_for
 from unstall.demo import project, stage
-from unstall.workspace.tasks import TaskFile
+from unstall.tasks import TaskFile
 
 STORY = [
     (project.SLUGIFY, "heartbeat", "bookkeeping"),

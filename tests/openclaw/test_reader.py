@@ -11,8 +11,8 @@ from support.worker import unstall
 from unstall.agents.base import Reply, Spent, Started
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.agents.transcripts.openclaw import OpenClawReader
-from unstall.heartbeat.prompts import TEXTS
 from unstall.records import Action, Edit, Usage
+from unstall.worker.prompts import TEXTS
 
 
 def read(*records):

@@ -8,8 +8,8 @@ from unstall.agents.registry import Setup, open_agent
 from unstall.demo.server import ScriptedServer
 from unstall.journal.folder import StateFolder
 from unstall.records import Action
+from unstall.sandbox import Shell
 from unstall.settings import Settings
-from unstall.shell import Shell
 from unstall.workspace.layout import Layout
 
 

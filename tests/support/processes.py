@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from support.worker import wait_for
-from unstall.shell import sandbox_problem
+from unstall.sandbox import sandbox_problem
 
 needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason=sandbox_problem())
 

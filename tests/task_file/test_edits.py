@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from support.task_forms import FORMS, SAVES
 from unstall.errors import UnstallError
-from unstall.workspace.tasks import add_discovery, add_task, park, parse, reopen, tick
+from unstall.tasks import add_discovery, add_task, park, parse, reopen, tick
 
 TEXTS = st.lists(
     st.sampled_from(["Fix the sum", "Use list[int]", "Run `a && b`", "修复总价", "Écrire: vite", "Edit __init__.py"]),

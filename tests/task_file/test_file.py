@@ -7,8 +7,8 @@ from click.testing import CliRunner
 from unstall.cli import main
 from unstall.errors import UnstallError
 from unstall.settings import config_file
-from unstall.workspace.tasks import NOTHING_FOUND, TaskFile, add_task, find_task_file, parse, tick
-from unstall.workspace.tasks.file import LARGEST
+from unstall.tasks import NOTHING_FOUND, TaskFile, add_task, find_task_file, parse, tick
+from unstall.tasks.file import LARGEST
 
 FRENCH = "## À faire\r\n- [ ] Réparer le système de créneaux réservés\r\n\r\n## Terminé\r\n"
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.task_forms import FORMS
-from unstall.workspace.tasks import add_discovery, add_task, parse, put_back, tick
+from unstall.tasks import add_discovery, add_task, parse, put_back, tick
 
 TASK = "Fix the sum"
 BEFORE = """\

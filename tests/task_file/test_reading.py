@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.task_forms import FORMS, SAVES
-from unstall.workspace.tasks import parse
+from unstall.tasks import parse
 
 GO = "Ship it"
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from unstall.agents.base import Agent, Ask
 from unstall.journal.folder import StateFolder
+from unstall.sandbox import Shell
 from unstall.settings import AgentName, Settings
-from unstall.shell import Shell
 from unstall.workspace.layout import Layout
 
 _MODULES: dict[AgentName, str] = {

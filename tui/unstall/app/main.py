@@ -16,8 +16,8 @@ from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import attached
 from unstall.settings import load_settings
+from unstall.tasks import TaskFile, find_task_file
 from unstall.text import printable
-from unstall.workspace.tasks import TaskFile, find_task_file
 
 _STOP_SECONDS = 10
 

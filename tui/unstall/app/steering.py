@@ -13,7 +13,7 @@ from unstall.app.screens.tasks import TasksPage
 from unstall.app.screens.welcome import WelcomePage
 from unstall.errors import UnstallError
 from unstall.journal.inbox import Command, Verb, send
-from unstall.workspace.tasks import Task
+from unstall.tasks import Task
 
 if TYPE_CHECKING:
     from unstall.app.monitor import Monitor

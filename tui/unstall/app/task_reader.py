@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from unstall.errors import UnstallError
-from unstall.workspace.tasks import TaskFile, TaskList
+from unstall.tasks import TaskFile, TaskList
 
 
 class TaskReader:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from unstall.journal.status import Status
 from unstall.records import Role, Turn
-from unstall.workspace.tasks import Task, TaskList
+from unstall.tasks import Task, TaskList
 
 
 @dataclass(frozen=True, slots=True)

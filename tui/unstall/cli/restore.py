@@ -47,10 +47,10 @@ def restore(context: click.Context, words: tuple[str, ...], show: bool, as_json:
 
 
 def _bring_back(root: Path, version: int, *, show: bool) -> None:
-    from unstall.heartbeat import versions
     from unstall.journal.status import read_status
     from unstall.journal.store import Journal
     from unstall.settings import load_settings
+    from unstall.worker import versions
     from unstall.workspace.layout import Layout
 
     folder = StateFolder.of(root)

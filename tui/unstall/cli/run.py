@@ -50,8 +50,8 @@ def run(root: Path, as_json: bool, **flags: Any) -> None:
     """
     import asyncio
 
-    from unstall.heartbeat.main import run_worker
     from unstall.settings import load_settings
+    from unstall.worker.main import run_worker
 
     given = options.given(flags)
     root = options.resolve_root(root, given)

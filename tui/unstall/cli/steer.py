@@ -85,7 +85,7 @@ def say(text: str, root: Path) -> None:
 def answer(text: str, root: Path, words: str, tasks: str | None) -> None:
     """Answer a parked task, so that it resumes."""
     from unstall.settings import load_settings
-    from unstall.workspace.tasks import TaskFile, find_task_file, reopen
+    from unstall.tasks import TaskFile, find_task_file, reopen
 
     folder = StateFolder.of(root)
     file = TaskFile(find_task_file(root, tasks or _status(root).task_file or load_settings(root).tasks))

@@ -11,12 +11,12 @@ from unstall.cli.options import as_json, given, print_json, tasks_flag
 from unstall.text import count, one_line
 
 if TYPE_CHECKING:
-    from unstall.workspace.tasks import TaskList
+    from unstall.tasks import TaskList
 
 
 def _task_path(root: Path, name: str | None) -> Path:
     from unstall.settings import load_settings
-    from unstall.workspace.tasks import find_task_file
+    from unstall.tasks import find_task_file
 
     return find_task_file(root, load_settings(root, given({"tasks": name})).tasks)
 
@@ -44,7 +44,7 @@ def init(root: Path, tasks: str | None) -> None:
 @as_json
 def show_tasks(path: Path, tasks: str | None, everything: bool, as_json: bool) -> None:
     """Show what is read in a task file."""
-    from unstall.workspace.tasks import NOTHING_FOUND, TaskFile
+    from unstall.tasks import NOTHING_FOUND, TaskFile
 
     file = TaskFile(_task_path(path.resolve(), tasks) if path.is_dir() else path)
     found = file.read()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from unstall.demo import model, project
 from unstall.demo.server import ScriptedServer
-from unstall.shell import sandbox_problem
+from unstall.sandbox import sandbox_problem
 
 # `read` fails once the pipe closes with no line in it, which happens only if this process is killed outright.
 _CLEAR_AWAY = 'read -r line || { "$1" -P -m unstall stop "$2"; rm -rf -- "$3"; }'

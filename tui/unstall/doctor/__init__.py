@@ -9,8 +9,8 @@ from unstall.doctor.finding import Finding
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.settings import config_file, load_settings
+from unstall.tasks import find_task_file
 from unstall.workspace.layout import Layout
-from unstall.workspace.tasks import find_task_file
 
 
 async def examine(root: Path, flags: Mapping[str, object], *, call: bool) -> AsyncIterator[Finding]:

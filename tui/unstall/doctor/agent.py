@@ -8,8 +8,8 @@ from unstall.agents.registry import Setup, open_agent
 from unstall.doctor.finding import Finding
 from unstall.doctor.outside_agents import LOW_EFFORT, examine_codex, examine_openclaw
 from unstall.journal.folder import StateFolder
+from unstall.sandbox import Shell
 from unstall.settings import Settings, config_file
-from unstall.shell import Shell
 from unstall.workspace.layout import Layout
 
 

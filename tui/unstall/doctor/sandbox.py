@@ -6,9 +6,9 @@ from pathlib import Path
 
 from unstall.doctor.finding import Finding
 from unstall.journal.folder import StateFolder
+from unstall.sandbox import Shell, sandbox_gaps
+from unstall.sandbox.policy import RUNNER
 from unstall.settings import Settings, config_file
-from unstall.shell import Shell, sandbox_gaps
-from unstall.shell.policy import RUNNER
 from unstall.text import one_line
 from unstall.workspace.layout import Layout
 

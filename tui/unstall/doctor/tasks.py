@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 
 from unstall.doctor.finding import Finding
 from unstall.settings import Settings
+from unstall.tasks import TaskFile
 from unstall.text import count, one_line
 from unstall.workspace.layout import Layout
-from unstall.workspace.tasks import TaskFile
 
 
 async def examine_tasks(settings: Settings, layout: Layout) -> AsyncIterator[Finding]:

@@ -7,8 +7,6 @@ from datetime import date
 from pathlib import Path
 
 from unstall.agents.transcripts.base import Began, Ended, Item
-from unstall.heartbeat.board import Board
-from unstall.heartbeat.budget import Budget
 from unstall.journal.inbox import Command
 from unstall.judge import Judgement
 from unstall.notify import Notifier
@@ -17,6 +15,8 @@ from unstall.watching.referee import Referee
 from unstall.watching.sender import Sender
 from unstall.watching.transcripts import Conversation, Transcripts
 from unstall.watching.watched_turn import WatchedTurn
+from unstall.worker.board import Board
+from unstall.worker.budget import Budget
 
 _TURNS_REMEMBERED = 1000
 

@@ -6,20 +6,20 @@ import time
 from pathlib import Path
 
 from unstall.errors import UnstallError
-from unstall.heartbeat.board import Listener
-from unstall.heartbeat.budget import Budget
-from unstall.heartbeat.duty import Duty, on_duty
-from unstall.heartbeat.signals import Signals
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import receive
 from unstall.settings import Settings
+from unstall.tasks import find_task_file
 from unstall.watching.follower import Follower
 from unstall.watching.referee import Referee
 from unstall.watching.sender import Sender
 from unstall.watching.transcripts import Transcripts
 from unstall.watching.watched_agent import WatchedAgent, find_agent
+from unstall.worker.board import Listener
+from unstall.worker.budget import Budget
+from unstall.worker.duty import Duty, on_duty
+from unstall.worker.signals import Signals
 from unstall.workspace.layout import Layout
-from unstall.workspace.tasks import find_task_file
 from unstall.workspace.watch import Watcher
 
 _BURST_SECONDS = 0.02

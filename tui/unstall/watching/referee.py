@@ -7,18 +7,18 @@ from dataclasses import dataclass, field, replace
 
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.errors import UnstallError
-from unstall.heartbeat import ladder
-from unstall.heartbeat.budget import Budget
-from unstall.heartbeat.recorder import Recorder
-from unstall.heartbeat.state import TaskState
 from unstall.journal.store import Journal
 from unstall.judge import Evidence, Judgement, Memory, judge
 from unstall.records import Rung, Turn
+from unstall.tasks import Task, TaskFile, TaskList
 from unstall.text import one_line
 from unstall.watching.watched_turn import WatchedTurn
+from unstall.worker import ladder
+from unstall.worker.budget import Budget
+from unstall.worker.recorder import Recorder
+from unstall.worker.state import TaskState
 from unstall.workspace.context import control_text
 from unstall.workspace.scan import Tree
-from unstall.workspace.tasks import Task, TaskFile, TaskList
 
 KEY = "watch"
 

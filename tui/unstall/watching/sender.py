@@ -10,13 +10,13 @@ from unstall.agents.base import Order
 from unstall.agents.openclaw.agent import OpenClawAgent
 from unstall.agents.openclaw.config import AgentConfig
 from unstall.errors import UnstallError
-from unstall.heartbeat.prompts import TEXTS, Prompts
-from unstall.heartbeat.state import TaskState
 from unstall.journal.folder import StateFolder
 from unstall.records import Action, Rung
 from unstall.settings import Settings
+from unstall.tasks import TaskList
+from unstall.worker.prompts import TEXTS, Prompts
+from unstall.worker.state import TaskState
 from unstall.workspace.layout import Layout
-from unstall.workspace.tasks import TaskList
 
 _RECOGNIZED_BY = 200  # characters
 

@@ -9,12 +9,12 @@ from unstall import prices
 from unstall.agents.base import Event, Reply, Spent, Traits
 from unstall.agents.transcripts.base import Began
 from unstall.audit.recorded_files import RecordedFiles
-from unstall.heartbeat.authorship import Authorship
-from unstall.heartbeat.prompts import task_words
-from unstall.heartbeat.recorder import Recorder
 from unstall.records import Action, Change, Edit, Rung, Turn, Usage
+from unstall.tasks import Task
+from unstall.worker.authorship import Authorship
+from unstall.worker.prompts import task_words
+from unstall.worker.recorder import Recorder
 from unstall.workspace.scan import Tree
-from unstall.workspace.tasks import Task
 
 _CALLS_KEPT = 400  # the first half and the last half
 

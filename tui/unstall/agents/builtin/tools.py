@@ -11,7 +11,7 @@ from unstall.agents.builtin.conversation import Call, Json
 from unstall.agents.builtin.disk import Disk, Refused
 from unstall.agents.builtin.editing import edit_file, read_file, write_file
 from unstall.records import Action, Edit
-from unstall.shell import Shell
+from unstall.sandbox import Shell
 from unstall.text import clip
 from unstall.workspace.layout import Layout
 

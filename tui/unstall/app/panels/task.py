@@ -8,8 +8,8 @@ from textual.content import Content
 from unstall.app import words
 from unstall.app.ink import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, ink, join, safe, spread, wrap
 from unstall.app.view import View
+from unstall.tasks import Task
 from unstall.text import count
-from unstall.workspace.tasks import Task
 
 _SIGNS = {"ready": ("○", MUTED), "active": ("○", MUTED), "blocked": ("!", WARN), "done": ("✓", GOOD)}
 

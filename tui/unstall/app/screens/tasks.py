@@ -13,8 +13,8 @@ from unstall.app.refusals import refusal
 from unstall.app.screens.page import Page
 from unstall.app.widgets import Lines, Rows
 from unstall.journal.store import Journal, Totals
+from unstall.tasks import Task
 from unstall.text import count
-from unstall.workspace.tasks import Task
 
 if TYPE_CHECKING:
     from unstall.app.monitor import Monitor

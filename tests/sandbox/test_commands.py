@@ -1,0 +1,162 @@
+"""What holds with the sandbox on and off."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.processes import is_alive, needs_sandbox, pid_in
+from support.worker import wait_for
+from unstall.errors import UnstallError
+from unstall.journal.folder import StateFolder
+from unstall.sandbox import Result
+
+# Leaves the session, drops every tag and ignores a polite signal.
+HIDDEN_JOB = """env -i {python} -c '
+import os, signal, time
+os.setsid(); signal.signal(15, signal.SIG_IGN); print(os.getpid(), flush=True); time.sleep(600)' > hidden &"""
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")
+
+
+@pytest.fixture(params=["off", pytest.param("on", marks=needs_sandbox)])
+def sandbox(request):
+    return request.param
+
+
+@pytest.fixture
+async def run(open_shell, sandbox):
+    return await open_shell(sandbox=sandbox)
+
+
+async def test_a_result_has_both_streams_and_the_exit_code(run, root):
+    assert await run("pwd; echo oops >&2; exit 3") == Result(f"{root}\noops\n", 3)
+    assert await run("cat") == Result("", 0)
+    assert await run("kill -9 $$") == Result("", 137)
+    assert await run("yes | head -1") == Result("y\n", 0)
+    assert (await run(r"printf 'caf\303\251 \377'")).output == "café \ufffd"
+
+
+async def test_a_long_output_keeps_its_start_and_end(run):
+    output = (await run("seq 1000000")).output
+    assert output.startswith("1\n2\n") and output.endswith("999999\n1000000\n")
+    assert "bytes left out" in output and len(output) < 70_000
+
+
+@pytest.mark.parametrize(
+    ("command", "why"), [("a\0b", "null"), ("\ud800", "encode"), ("#" * 200_000, "in a file")], ids=range(3)
+)
+async def test_an_impossible_command_is_refused_with_the_cause(run, command, why):
+    result = await run(command)
+    assert result.exit_code == 126 and why in result.output
+    assert await run("echo next") == Result("next\n", 0)
+
+
+async def test_a_timeout_keeps_the_output_and_spares_earlier_jobs(run):
+    earlier = (await run("sleep 600 & echo $!")).output
+    result = await run("sleep 600 & echo $!; wait", timeout=1)
+    assert result.timed_out and result.exit_code is None
+    assert not is_alive(result.output.split()[0]) and is_alive(earlier)
+
+
+async def test_cancelling_ends_all_that_the_command_started(run, root):
+    task = asyncio.create_task(run("(setsid sleep 600 & echo $! > away); trap '' TERM; echo $$ > shell; sleep 600"))
+    shell = await asyncio.to_thread(pid_in, root / "shell")
+    task.cancel()
+    await asyncio.sleep(0)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert not is_alive(shell) and not is_alive(pid_in(root / "away"))
+    assert await run("echo next") == Result("next\n", 0)
+
+
+async def test_cancelling_before_the_command_starts_loses_no_answer(run):
+    task = asyncio.create_task(run("sleep 600"))
+    await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+    assert await run("echo next") == Result("next\n", 0)
+
+
+async def test_a_background_job_lives_on_and_can_be_signalled(run):
+    job = (
+        await run("(until [ -e go ]; do sleep 0.01; done; seq 200000; touch built; exec sleep 600) & echo $!")
+    ).output
+    assert await run("touch go; until [ -e built ]; do sleep 0.01; done") == Result("", 0)
+    assert (await run(f"kill {job}")).exit_code == 0
+    wait_for(lambda: not is_alive(job))
+
+
+@linux_only
+async def test_closing_ends_even_a_hidden_job_and_removes_the_temporary_folder(run, root):
+    temporary = Path((await run(HIDDEN_JOB.format(python=sys.executable) + " echo $TMPDIR")).output.strip())
+    job = pid_in(root / "hidden")
+    assert temporary.stat().st_mode & 0o077 == 0
+    await run.shell.close()
+    assert not is_alive(job) and not temporary.exists()
+
+
+@linux_only
+def test_jobs_end_when_the_worker_is_killed(root, sandbox):
+    program = f"""
+import asyncio, pathlib
+from unstall.journal.folder import StateFolder
+from unstall.settings import Settings
+from unstall.sandbox import Shell
+from unstall.workspace.layout import Layout
+async def main(root, settings):
+    shell = await Shell.open(settings, Layout(root, root / "TASKS.md", settings), StateFolder.of(root))
+    await shell.run({HIDDEN_JOB.format(python=sys.executable)!r}, root, 600)
+    await shell.run("echo $$ > shell; sleep 600", root, 600)
+asyncio.run(main(pathlib.Path.cwd(), Settings(sandbox={sandbox!r})))
+"""
+    with subprocess.Popen([sys.executable, "-c", program], cwd=root) as worker:
+        jobs = [pid_in(root / "hidden"), pid_in(root / "shell")]
+        worker.kill()
+    wait_for(lambda: not any(map(is_alive, jobs)))
+    shutil.rmtree((StateFolder.of(root).path / "tmp").readlink())
+
+
+async def test_a_command_that_kills_the_runner_costs_only_itself(run, root):
+    assert await run("kill $PPID; echo still here") == Result("still here\n", 0)
+    result = await run("echo $$ > shell; kill -9 $PPID; sleep 600")
+    assert result.exit_code is None and "cut off" in result.output
+    assert not is_alive(pid_in(root / "shell"))
+    assert await run("echo next") == Result("next\n", 0)
+
+
+async def test_a_workspace_that_is_removed_and_made_again_works(run, root):
+    root.rmdir()
+    assert "could not start" in (await run("true")).output
+    root.mkdir()
+    assert await run("touch file") == Result("", 0)
+
+
+async def test_secrets_stay_out_of_the_environment_unless_passed(open_shell, sandbox, monkeypatch):
+    for name in ("GITHUB_TOKEN", "NPM_TOKEN", "SSH_AUTH_SOCK", "PLAIN"):
+        monkeypatch.setenv(name, "value")
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:pw@localhost/db")
+    run = await open_shell(sandbox=sandbox, pass_env=("NPM_TOKEN",))
+    names = {line.partition("=")[0] for line in (await run("env")).output.splitlines()}
+    assert names >= {"NPM_TOKEN", "PLAIN"}
+    assert not names & {"OPENAI_API_KEY", "GITHUB_TOKEN", "SSH_AUTH_SOCK", "DATABASE_URL"}
+
+
+async def test_an_edit_of_the_same_size_in_the_same_second_is_seen(open_shell, sandbox, root, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    run = await open_shell(sandbox=sandbox)
+    for number in (1, 2):
+        (root / "module.py").write_text(f"print({number})")
+        os.utime(root / "module.py", (1e9, 1e9))
+        assert (await run("python -c 'import module'")).output == f"{number}\n"
+
+
+async def test_where_there_is_no_sandbox_it_must_be_switched_off(open_shell, monkeypatch):
+    monkeypatch.setattr("unstall.sandbox.support._landlock_version", lambda: 0)
+    with pytest.raises(UnstallError, match="--sandbox off"):
+        await open_shell()
+    assert (await (await open_shell(sandbox="off"))("true")).exit_code == 0
