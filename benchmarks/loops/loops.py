@@ -8,7 +8,7 @@ from unittest import mock
 
 from benchmarks.loops.tasks import CHECK, PROMPTS, Task
 from benchmarks.loops.trial import RecordedAgent, Trial, is_ticked, passes, recorded_agent, set_up
-from unstall.agents.base import AgentError, Order, Reply
+from unstall.agents.base import AgentError, Reply, TurnRequest
 from unstall.records import Action, Turn
 from unstall.settings import Settings
 from unstall.worker import duty
@@ -63,7 +63,7 @@ async def _rival(task: Task, trial: Trial, root: Path, settings: Settings) -> No
                 if name == "fresh":
                     agent.forget_all()
                 prompt = texts[name].format(task=task.text, check=CHECK, tracker=_tracker(root))
-                reply = await _turn(agent, Order(prompt, instructions), settings.turn_calls)
+                reply = await _turn(agent, TurnRequest(prompt, instructions), settings.turn_calls)
                 trial.turns[-1].note, was_idle = name, not trial.turns[-1].calls
                 trial.verified = await passes(task, root, settings)
                 # A heartbeat goes by its tracker, and a fresh-context runner by the word in the reply.
@@ -78,7 +78,7 @@ def _tracker(root: Path) -> str:
     return path.read_text(errors="replace") if path.is_file() else ""
 
 
-async def _turn(agent: RecordedAgent, order: Order, most_calls: int) -> str:
+async def _turn(agent: RecordedAgent, order: TurnRequest, most_calls: int) -> str:
     reply, calls = "", 0
     try:
         async with aclosing(agent.run(order)) as events:

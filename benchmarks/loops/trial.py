@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.loops.tasks import PROMPTS, Task
-from unstall.agents.base import Event, Order, Reply, Spent
+from unstall.agents.base import Event, Reply, Spent, TurnRequest
 from unstall.agents.builtin.agent import BuiltinAgent
 from unstall.agents.builtin.conversation import Exchange, Step
 from unstall.agents.registry import Setup, open_agent
@@ -44,12 +44,12 @@ class RecordedAgent:
 
     def __init__(self, agent: BuiltinAgent, task: Task, trial: Trial, root: Path) -> None:
         self._agent, self._trial, self._root = agent, trial, root
-        self.traits, self.close = agent.traits, agent.close
+        self.capabilities, self.close = agent.capabilities, agent.close
         self.forget_all = agent.forget_all
         prompt = PROMPTS["rivals"]["heartbeat"].format(tracker=task.tracker)
         for reply in PROMPTS["stalled"]["replies"] if trial.start == "stalled" else ():
             message = {"role": "assistant", "content": reply.format(task=task.text)}
-            agent.conversation.turns.append(Exchange(prompt, [Step(agent.traits.label, [message], [])]))
+            agent.conversation.turns.append(Exchange(prompt, [Step(agent.capabilities.label, [message], [])]))
         self._stalled = list(agent.conversation.turns)
 
     def forget_turn(self) -> None:
@@ -62,7 +62,7 @@ class RecordedAgent:
     def has_context(self) -> bool:
         return self._agent.has_context
 
-    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
+    async def run(self, order: TurnRequest) -> AsyncGenerator[Event, None]:
         self._trial.turns.append(turn := TurnRecord())
         async with aclosing(self._agent.run(order)) as events:
             async for event in events:

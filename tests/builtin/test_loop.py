@@ -6,7 +6,7 @@ import pytest
 from support.agents import events_of, only
 from support.builtin import opened, scripted
 from support.scripts import Answer, Call, Fault, play, read, shell, turn, write
-from unstall.agents.base import Order, Reply, Said, Spent, Started, Traits
+from unstall.agents.base import Capabilities, Reply, Said, Spent, Started, TurnRequest
 from unstall.agents.builtin.apis import ChatReader
 from unstall.records import Action, Edit, Usage
 
@@ -14,7 +14,7 @@ from unstall.records import Action, Edit, Usage
 async def test_a_turn_streams_its_calls_reply_and_usage(root, api):
     reply = Answer("All written.\nDONE", usage=Usage(900, 800, 7))
     async with scripted(root, play(turn(reply, write("a.py", "x = 1\n"), read("a.py"))), api=api) as (agent, server):
-        assert agent.traits == Traits("scripted", calls="lockstep", takes_instructions=True, window=32_000)
+        assert agent.capabilities == Capabilities("scripted", calls="lockstep", takes_instructions=True, window=32_000)
         assert not agent.has_context
         events = await events_of(agent, "Write a.py", instructions="The rules.")
         assert agent.has_context
@@ -31,7 +31,7 @@ async def test_a_turn_streams_its_calls_reply_and_usage(root, api):
 async def test_a_cut_turn_runs_nothing_more_and_leaves_every_call_answered(root, api):
     both = Answer(calls=(shell("echo once >> log"), write("late.py", "")))
     async with scripted(root, play(turn("", both), "Next."), api=api) as (agent, server):
-        async with aclosing(agent.run(Order("Go."))) as events:
+        async with aclosing(agent.run(TurnRequest("Go."))) as events:
             async for event in events:
                 if isinstance(event, Started) and event.action.kind == "write":
                     break
@@ -113,12 +113,12 @@ async def test_a_compatible_server_gets_chat_and_a_cap_and_needs_no_key(root, mo
     async with scripted(root, play("Hi."), context_window=8192, subscription=True) as (agent, server):
         await events_of(agent)
     assert server.requests[0].body["max_tokens"] == 1024
-    assert not agent.traits.billed
+    assert not agent.capabilities.billed
 
 
 async def test_the_default_model(root):
     async with opened(root, base_url="http://127.0.0.1:9/v1") as agent:
-        assert agent.traits.label == "gpt-5.4"
+        assert agent.capabilities.label == "gpt-5.4"
 
 
 async def test_tokens_are_estimated_when_the_server_counts_none(root, api):

@@ -12,7 +12,7 @@ from support.agents import events_of, only
 from support.openclaw import HERE, call, commands_run, configure, plan, recorded, reply, result
 from support.outside import opened, python
 from support.processes import is_alive, pid_in
-from unstall.agents.base import AgentError, Order, Reply, Spent, Started
+from unstall.agents.base import AgentError, Reply, Spent, Started, TurnRequest
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.records import Action
@@ -65,8 +65,8 @@ async def test_turns_continue_a_conversation_until_it_is_forgotten(home, root, g
     assert first == second != third
     assert (sent[0]["message"], "local" in sent[0]) == (prompt, not listens)
     assert not any("agent" in each for each in sent if version == "old")  # It would mean the person's own chat.
-    assert agent.traits.rereads_memory
-    assert ("memory.md" in agent.traits.guarded) == (version == "new")
+    assert agent.capabilities.rereads_memory
+    assert ("memory.md" in agent.capabilities.guarded) == (version == "new")
 
 
 async def test_higher_rungs_think_more_as_far_as_the_model_can(home, root):
@@ -107,7 +107,7 @@ async def test_a_cancel_ends_the_gateways_run_and_its_jobs(home, root, gateway, 
     agent, is_live = await openclaw(root, version), asyncio.Event()
 
     async def follow():
-        async for event in agent.run(Order("Do the task.")):
+        async for event in agent.run(TurnRequest("Do the task.")):
             if isinstance(event, Started) and event.action.target == "sleep 601":
                 is_live.set()
 
@@ -128,7 +128,7 @@ async def test_a_pid_that_is_not_openclaws_is_left_alone(home, root):
     with subprocess.Popen(["sleep", "600"]) as other:
         claim = result(status="running", pid=other.pid, startedAt=int(time.time() * 1000))
         plan(home, {"records": [call("exec", command="make"), claim], "hang": True})
-        async with aclosing((await openclaw(root, "old")).run(Order("Do the task."))) as events:
+        async with aclosing((await openclaw(root, "old")).run(TurnRequest("Do the task."))) as events:
             await anext(events)
         assert is_alive(other.pid)
         other.kill()

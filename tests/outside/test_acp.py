@@ -8,7 +8,7 @@ from support.outside import HERE, opened, python, recorded, setup_for
 from support.processes import is_alive, pid_in
 from unstall.agents.acp.calls import Call
 from unstall.agents.acp.permissions import refusal
-from unstall.agents.base import AgentError, Order, Reply, Spent, Started
+from unstall.agents.base import AgentError, Reply, Spent, Started, TurnRequest
 from unstall.errors import UnstallError
 from unstall.records import Action, Edit, Usage
 
@@ -47,7 +47,7 @@ def answers(root):
 
 async def test_a_recorded_conversation(replaying, root):
     agent = await replaying(OPENCODE, acp_allow=("execute",))
-    assert agent.traits.calls == "hidden"
+    assert agent.capabilities.calls == "hidden"
     events = await events_of(agent)
     read, plan, edit, write, failed, silent, outside = only(Action, events)
 
@@ -61,7 +61,7 @@ async def test_a_recorded_conversation(replaying, root):
     assert [each.action.target for each in only(Started, events)] == [each.target for each in only(Action, events)]
     assert answers(root) == ["once", "once", "once", "once", "reject"]
     assert only(Spent, events) == [Spent(Usage(1000, 0, 50), "local/scripted")]
-    assert (agent.traits.calls, agent.has_context) == ("reported", True)
+    assert (agent.capabilities.calls, agent.has_context) == ("reported", True)
 
     assert only(Reply, await events_of(agent)) == [Reply("Added it.\nDONE")]
     with pytest.raises(AgentError, match="Incorrect API key"):
@@ -112,7 +112,7 @@ async def test_what_is_granted_with_nobody_attached(root, tmp_path, kind, paths,
 
 async def test_a_cancel_is_sent_and_leaves_no_process(replaying, root):
     agent = await replaying([*OPENING, update("tool_call", toolCallId="1", status="in_progress"), "hang"])
-    async with aclosing(agent.run(Order("Go"))) as events:
+    async with aclosing(agent.run(TurnRequest("Go"))) as events:
         assert isinstance(await anext(events), Started)
     assert not is_alive(pid_in(root / "pid"))
     assert received(root)[-1]["method"] == "session/cancel"
@@ -126,7 +126,7 @@ async def test_a_new_conversation_ends_the_old_process(replaying, root):
     agent.forget_turn()
     await events_of(agent)
     assert not is_alive(old)
-    assert agent.traits.calls == "hidden"
+    assert agent.capabilities.calls == "hidden"
 
 
 async def test_a_running_cost_is_counted_once_and_bad_updates_are_skipped(replaying):

@@ -39,13 +39,13 @@ async def test_a_resumed_turn_stays_sandboxed_and_shows_its_denials(root, tmp_pa
     assert len([each for each in only(Action, second) if each.denied]) == 3
     assert (tokens(first), tokens(second)) == (9000, 6000)
     assert {each.model for each in only(Spent, second)} == {"gpt-5.4"}
-    assert (agent.traits.label, agent.traits.billed) == ("codex gpt-5.4", True)
+    assert (agent.capabilities.label, agent.capabilities.billed) == ("codex gpt-5.4", True)
 
 
 async def test_without_a_rollout_usage_comes_from_the_printed_events(root):
     agent = await opened(root, agent="codex", command=REPLAY, subscription=True)
     assert [tokens(await events_of(agent, name)) for name in ("work", "denied")] == [9000, 6000]
-    assert not agent.traits.billed
+    assert not agent.capabilities.billed
 
 
 async def test_trying_harder_in_a_new_conversation(root):

@@ -11,7 +11,7 @@ from support.agents import events_of
 from support.outside import opened, python
 from support.processes import is_alive, pid_in
 from support.validation_loop import CODE, assert_caught_and_verified, prepare
-from unstall.agents.base import AgentError, Order, Reply
+from unstall.agents.base import AgentError, Reply, TurnRequest
 from unstall.errors import UnstallError
 
 DAEMON = python("-c", "import subprocess as s; print(s.Popen(['sleep', '600'], start_new_session=True).pid)")
@@ -25,7 +25,7 @@ async def test_the_prompt_goes_in_and_the_reply_comes_out(root):
     agent = await opened(root, agent="command", command="cat")
     prompt = "$(touch ran) é " + "x" * 500_000
     assert (await events_of(agent, prompt))[-1] == Reply(prompt)
-    assert agent.traits.calls == "hidden"
+    assert agent.capabilities.calls == "hidden"
     assert not list(root.iterdir())
 
 
@@ -70,7 +70,7 @@ async def test_cancelling_ends_every_process(root):
 
 
 async def test_closing_the_events_ends_the_program(root):
-    events = (await script(root, "echo $$; sleep 600")).run(Order(""))
+    events = (await script(root, "echo $$; sleep 600")).run(TurnRequest(""))
     pid = (await anext(events)).text
     await events.aclose()
     assert not is_alive(pid)

@@ -2,7 +2,7 @@
 
 from contextlib import aclosing
 
-from unstall.agents.base import Order
+from unstall.agents.base import TurnRequest
 
 
 async def nobody(question):
@@ -11,7 +11,7 @@ async def nobody(question):
 
 
 async def events_of(agent, prompt="Do the task.", **order):
-    async with aclosing(agent.run(Order(prompt, **order))) as events:
+    async with aclosing(agent.run(TurnRequest(prompt, **order))) as events:
         return [event async for event in events]
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import replace
 
-from unstall.judge import Checked, Evidence, Memory, judge
+from unstall.judge import Checked, Evidence, TaskHistory, judge
 from unstall.records import Action, Change, CheckResult, Edit, Version
 
 TASK = "Fix the rounding in price.py"
@@ -51,7 +51,7 @@ def turn(reply="", *happened, **more):
 
 
 def judgements(*turns):
-    memory, found = Memory(), []
+    memory, found = TaskHistory(), []
     for number, evidence in enumerate(turns, 1):
         found.append(judge(replace(evidence, turn=number), memory))
         memory = found[-1].memory

@@ -1,4 +1,4 @@
-"""What every agent is to the worker: an order goes in, and a stream of events comes out."""
+"""What every agent is to the worker: a request goes in, and a stream of events comes out."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ from unstall.records import Action, Usage
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class TurnRequest:
     """One turn. An agent does what it can of the parts after `prompt`."""
 
     prompt: str  # sent as the last message
-    instructions: str = ""  # the system prompt, for an agent with `Traits.takes_instructions`
+    instructions: str = ""  # the system prompt, for an agent with `Capabilities.takes_instructions`
     force: bool = False  # the first response must call a work tool
     work_only: Callable[[str], bool] | None = None  # if set, file tools refuse each path that it rejects
     harder: bool = False  # more reasoning effort, or the fallback model
@@ -61,7 +61,7 @@ class AgentError(UnstallError):
 
 
 @dataclass(frozen=True, slots=True)
-class Traits:
+class Capabilities:
     label: str  # for the header: the model, or the program
     # lockstep: a call does not begin until its `Started` event is consumed. reported: calls are told as or after
     # they happen. hidden: calls may not be told at all.
@@ -79,13 +79,13 @@ Ask = Callable[[str], Awaitable[bool | None]]
 
 class Agent(Protocol):
     @property
-    def traits(self) -> Traits: ...
+    def capabilities(self) -> Capabilities: ...
 
     @property
     def has_context(self) -> bool:
         """Whether the next turn continues a conversation."""
 
-    def run(self, order: Order) -> AsyncGenerator[Event, None]:
+    def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
         """Runs one turn, or raises AgentError. Closing the generator, or cancelling its task, ends the turn at once."""
 
     def forget_turn(self) -> None:

@@ -5,7 +5,7 @@ import glob
 import json
 from collections.abc import AsyncGenerator, Iterator
 
-from unstall.agents.base import Agent, AgentError, Event, Order, Reply, Said, Spent, Started, Traits
+from unstall.agents.base import Agent, AgentError, Capabilities, Event, Reply, Said, Spent, Started, TurnRequest
 from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import Program, find_program, running
 from unstall.agents.registry import Setup
@@ -84,15 +84,15 @@ class CodexAgent:
         self.forget_all()
 
     @property
-    def traits(self) -> Traits:
-        return Traits(f"codex {self._model}".strip(), billed=not self._on_plan)
+    def capabilities(self) -> Capabilities:
+        return Capabilities(f"codex {self._model}".strip(), billed=not self._on_plan)
 
     @property
     def has_context(self) -> bool:
         return bool(self._reader.thread)
 
-    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
-        model = model_for(order, self._setup.settings)
+    async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
+        model = model_for(request, self._setup.settings)
         reader, rollout, merger = self._reader, self._rollout, Merger(model)
         # What a cut turn left behind is not this turn's, but it was paid for.
         reader.finish()
@@ -101,7 +101,7 @@ class CodexAgent:
                 yield item
 
         async with running(
-            self._command(order, model), self._setup.layout.root, self._setup.folder, order.prompt
+            self._command(request, model), self._setup.layout.root, self._setup.folder, request.prompt
         ) as program:
             while (line := await _line_or_quiet(program)) != b"":
                 # The rollout is read only when all that was printed is in, which is how repeats are known.
@@ -120,8 +120,8 @@ class CodexAgent:
         if merger.ended.error:
             raise merger.ended.error
 
-    def _command(self, order: Order, model: str) -> list[str]:
-        effort = effort_for(order, self._setup.settings.effort or "medium")
+    def _command(self, request: TurnRequest, model: str) -> list[str]:
+        effort = effort_for(request, self._setup.settings.effort or "medium")
         return [
             *(*self._argv, "exec", "--json", "-s", "workspace-write"),
             *(f"--add-dir={folder}" for folder in self._setup.layout.projects),

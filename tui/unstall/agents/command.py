@@ -3,7 +3,7 @@
 import os
 from collections.abc import AsyncGenerator
 
-from unstall.agents.base import Agent, Event, Order, Reply, Said, Traits
+from unstall.agents.base import Agent, Capabilities, Event, Reply, Said, TurnRequest
 from unstall.agents.program import find_program, running
 from unstall.agents.registry import Setup
 
@@ -16,11 +16,11 @@ class CommandAgent:
     def __init__(self, argv: list[str], setup: Setup) -> None:
         self._argv = argv
         self._setup = setup
-        self.traits = Traits(os.path.basename(argv[0]), calls="hidden", billed=False)
+        self.capabilities = Capabilities(os.path.basename(argv[0]), calls="hidden", billed=False)
 
-    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
+    async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
         reply = bytearray()
-        async with running(self._argv, self._setup.layout.root, self._setup.folder, order.prompt) as program:
+        async with running(self._argv, self._setup.layout.root, self._setup.folder, request.prompt) as program:
             while line := (await program.line())[-_REPLY_KEPT:]:
                 reply += line
                 del reply[:-_REPLY_KEPT]

@@ -9,7 +9,7 @@ from unstall.agents.transcripts.base import Began, Ended, Item, Reader
 from unstall.audit.pricing import quickly_priced
 from unstall.audit.recorded_files import RecordedFiles
 from unstall.audit.shortening import TEXT_KEPT, Shortener
-from unstall.judge import Evidence, Memory, judge
+from unstall.judge import Evidence, TaskHistory, judge
 from unstall.masking import Masker
 from unstall.records import Action, Change, Edit, Turn, Usage
 from unstall.text import clip, one_line
@@ -27,7 +27,7 @@ class _Past:
     """One workspace's history. It runs on from file to file, as a loop often writes a file for each turn."""
 
     files: RecordedFiles
-    memory: Memory = field(default_factory=Memory)
+    memory: TaskHistory = field(default_factory=TaskHistory)
     prompts: set[int] = field(default_factory=set)
 
 
@@ -97,7 +97,7 @@ class Auditor:
         judgement = judge(evidence, past.memory)
         is_chat = turn.began.source == "chat" and judgement.verdict not in ("progress", "done", "error")
         if not is_chat:
-            past.memory = Memory() if judgement.verdict == "done" else self._shortener.memory(judgement.memory)
+            past.memory = TaskHistory() if judgement.verdict == "done" else self._shortener.memory(judgement.memory)
         return Turn(
             self._number,
             turn.began.time or next((action.ended for action in turn.first), ended.time),

@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import replace
 
-from unstall.judge import Memory
+from unstall.judge import TaskHistory
 from unstall.text import clip
 
 TEXT_KEPT = 20_000
@@ -31,7 +31,7 @@ class Shortener:
         checksum = zlib.crc32(text[:start].encode(errors="replace"))
         return f"{str(checksum).translate(_LETTERS)}\n{text[start:]}"
 
-    def memory(self, memory: Memory) -> Memory:
+    def memory(self, memory: TaskHistory) -> TaskHistory:
         crowded = self._left <= 0 and len(memory.seen) > 2 * _BRIEF_MEMORY
         return replace(memory, seen=memory.seen[-_BRIEF_MEMORY:]) if crowded else memory
 

@@ -33,11 +33,11 @@ async def examine_agent(
     if settings.agent == "openai":
         from unstall.doctor.endpoint import examine_endpoint
 
-        yield Finding("agent", "ok", f"The built-in agent, on {agent.traits.label}.")
+        yield Finding("agent", "ok", f"The built-in agent, on {agent.capabilities.label}.")
         async for finding in examine_endpoint(settings, call=call):
             yield finding
         return
-    yield Finding("agent", "ok", f"Found {agent.traits.label}. Its own commands run outside unstall's sandbox.")
+    yield Finding("agent", "ok", f"Found {agent.capabilities.label}. Its own commands run outside unstall's sandbox.")
 
 
 async def _nobody(question: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 import openai
 
-from unstall.agents.base import Order
+from unstall.agents.base import TurnRequest
 from unstall.agents.builtin.apis import Response
 from unstall.agents.builtin.conversation import Conversation
 from unstall.agents.builtin.endpoint import Endpoint
@@ -88,6 +88,6 @@ async def _calls_a_tool(model: Model, prompt: str, *, required: bool) -> bool:
     """Sends a request as the agent would. No call that comes back is run."""
     conversation = Conversation()
     conversation.begin(prompt)
-    events = model.respond(conversation, Order(prompt), schemas(only_work=True), must_call=required)
+    events = model.respond(conversation, TurnRequest(prompt), schemas(only_work=True), must_call=required)
     responses = [event async for event in events if isinstance(event, Response)]
     return bool(responses[-1].calls)

@@ -37,7 +37,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
-class Memory:
+class TaskHistory:
     """The task's past. A new task starts with an empty one."""
 
     meter: int = 0
@@ -59,7 +59,7 @@ class Memory:
 class Judgement:
     verdict: Verdict
     reason: str
-    memory: Memory  # for the next turn on this task
+    memory: TaskHistory  # for the next turn on this task
     report: Report
     verified: bool = False
     blocker: str = ""  # the blocker or question, whatever the verdict

@@ -6,7 +6,7 @@ from rapidfuzz import fuzz
 
 from unstall.judge.changes import is_log, own_files, sort_changes
 from unstall.judge.commands import steps
-from unstall.judge.evidence import Evidence, Memory
+from unstall.judge.evidence import Evidence, TaskHistory
 from unstall.judge.meter import moved
 from unstall.judge.novelty import Novelty, probe
 from unstall.judge.report import read_report
@@ -20,7 +20,7 @@ _ALIKE = 70
 
 
 class Facts:
-    def __init__(self, evidence: Evidence, memory: Memory) -> None:
+    def __init__(self, evidence: Evidence, memory: TaskHistory) -> None:
         self.evidence = evidence
         self.memory = memory
         self.report = read_report(evidence.reply)
@@ -101,7 +101,7 @@ class Facts:
         score, turn = max(((fuzz.ratio(reply, text), turn) for turn, text in self.memory.replies), default=(0, 0))
         return f"the reply is {score:.0f}% like turn {turn}" if reply and score >= _ALIKE else ""
 
-    def remember(self, verdict: Verdict) -> Memory:
+    def remember(self, verdict: Verdict) -> TaskHistory:
         old = self.memory
         papers = (printable(c.path) for c in self.files.paperwork if c.role == "work" and not c.before)
         # Even a turn that failed may have changed files.

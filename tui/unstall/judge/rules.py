@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from unstall.judge.evidence import Evidence, Judgement, Memory
+from unstall.judge.evidence import Evidence, Judgement, TaskHistory
 from unstall.judge.facts import Facts
 from unstall.records import Action, Change, Verdict
 from unstall.text import count, one_line
@@ -137,7 +137,7 @@ RULES: dict[Verdict, Callable[[Facts], str | None]] = {
 }
 
 
-def judge(evidence: Evidence, memory: Memory) -> Judgement:
+def judge(evidence: Evidence, memory: TaskHistory) -> Judgement:
     facts = Facts(evidence, memory)
     verdict, reason = next((verdict, reason) for verdict, rule in RULES.items() if (reason := rule(facts)))
     if verdict in ("bookkeeping", "repeat", "talk") and (likeness := facts.likeness()):

@@ -15,8 +15,8 @@ from unstall.watching.referee import Referee
 from unstall.watching.sender import Sender
 from unstall.watching.transcripts import Conversation, Transcripts
 from unstall.watching.watched_turn import WatchedTurn
-from unstall.worker.board import Board
 from unstall.worker.budget import Budget
+from unstall.worker.status_publisher import StatusPublisher
 
 _TURNS_REMEMBERED = 1000
 
@@ -27,7 +27,7 @@ class Follower:
     transcripts: Transcripts
     referee: Referee
     sender: Sender | None  # None: this agent cannot be sent a turn
-    board: Board
+    board: StatusPublisher
     budget: Budget
     notifier: Notifier
     intervenes: bool

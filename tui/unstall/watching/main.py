@@ -15,10 +15,10 @@ from unstall.watching.referee import Referee
 from unstall.watching.sender import Sender
 from unstall.watching.transcripts import Transcripts
 from unstall.watching.watched_agent import WatchedAgent, find_agent
-from unstall.worker.board import Listener
 from unstall.worker.budget import Budget
 from unstall.worker.duty import Duty, on_duty
-from unstall.worker.signals import Signals
+from unstall.worker.interrupts import Interrupts
+from unstall.worker.status_publisher import Listener
 from unstall.workspace.layout import Layout
 from unstall.workspace.watch import Watcher
 
@@ -55,7 +55,7 @@ async def _assemble(duty: Duty, agent: WatchedAgent, settings: Settings, layout:
 
 
 async def _follow(
-    follower: Follower, agent: WatchedAgent, layout: Layout, folder: StateFolder, signals: Signals
+    follower: Follower, agent: WatchedAgent, layout: Layout, folder: StateFolder, signals: Interrupts
 ) -> None:
     loop, touched, swept_at = asyncio.get_running_loop(), set[Path](), 0.0
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.errors import UnstallError
 from unstall.journal.store import Journal
-from unstall.judge import Evidence, Judgement, Memory, judge
+from unstall.judge import Evidence, Judgement, TaskHistory, judge
 from unstall.records import Rung, Turn
 from unstall.tasks import Task, TaskFile, TaskList
 from unstall.text import one_line
@@ -92,7 +92,7 @@ class Referee:
         """None for a chat, or a beat with no ready task, that did no work: there was none to do."""
         own, tasks = self.state.own, self.read_tasks()
         evidence = self._gather(watched, ended, tasks)
-        judgement = judge(evidence, own.memory if watched.task else Memory())
+        judgement = judge(evidence, own.memory if watched.task else TaskHistory())
         counts = bool(watched.row) or judgement.verdict in ("progress", "done")
         row = (watched.row or self._add_row(watched)) if counts else None
         if row and watched.task:

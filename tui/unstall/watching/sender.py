@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-from unstall.agents.base import Order
+from unstall.agents.base import TurnRequest
 from unstall.agents.openclaw.agent import OpenClawAgent
 from unstall.agents.openclaw.config import AgentConfig
 from unstall.errors import UnstallError
@@ -52,7 +52,7 @@ class Sender:
 
     def send(self, tasks: TaskList, rung: Rung, state: TaskState) -> None:
         assert self._agent and tasks.next_auto
-        prompts = Prompts(self._settings, self._layout, self._agent.traits)
+        prompts = Prompts(self._settings, self._layout, self._agent.capabilities)
         order = prompts.order(tasks.next_auto, rung, state, tasks.discoveries, has_context=False)
         usual, own = (TEXTS["parts"][name].strip() for name in ("report", "report_watched"))
         order = replace(order, prompt=order.prompt.replace(usual, own))
@@ -66,7 +66,7 @@ class Sender:
         (_, rung), self._sent = self._sent, None
         return rung
 
-    async def _run(self, agent: OpenClawAgent, order: Order) -> None:
+    async def _run(self, agent: OpenClawAgent, order: TurnRequest) -> None:
         agent.forget_all()
         calls = 0
         try:

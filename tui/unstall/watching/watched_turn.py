@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from unstall import prices
-from unstall.agents.base import Event, Reply, Spent, Traits
+from unstall.agents.base import Capabilities, Event, Reply, Spent
 from unstall.agents.transcripts.base import Began
 from unstall.audit.recorded_files import RecordedFiles
 from unstall.records import Action, Change, Edit, Rung, Turn, Usage
@@ -32,7 +32,7 @@ class WatchedTurn:
         self.usage = Usage()
         self._tree = tree
         self._recorder = recorder
-        self._authorship = Authorship(tree.layout, Traits(""))
+        self._authorship = Authorship(tree.layout, Capabilities(""))
         self._recorded = RecordedFiles(str(tree.layout.root))
 
     def is_control(self, path: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unstall.agents.base import Traits
+from unstall.agents.base import Capabilities
 from unstall.judge.commands import written_paths
 from unstall.records import Action, Change
 from unstall.workspace.layout import Layout
@@ -25,10 +25,10 @@ class _Span:
 
 
 class Authorship:
-    def __init__(self, layout: Layout, traits: Traits) -> None:
+    def __init__(self, layout: Layout, capabilities: Capabilities) -> None:
         self._layout = layout
-        self._lag = 0 if traits.calls == "lockstep" else _REPORTING_LAG
-        self._spans = [_Span(0, math.inf, None)] if traits.calls == "hidden" else []
+        self._lag = 0 if capabilities.calls == "lockstep" else _REPORTING_LAG
+        self._spans = [_Span(0, math.inf, None)] if capabilities.calls == "hidden" else []
         self._began = time.time()
 
     @property

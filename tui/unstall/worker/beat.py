@@ -13,9 +13,9 @@ from unstall.sandbox.bytecode import drop_bytecode
 from unstall.tasks import Task
 from unstall.worker import books, checks, ladder, versions
 from unstall.worker.exchange import Exchange
+from unstall.worker.interrupts import Interrupted, Interrupts
 from unstall.worker.parts import Parts
 from unstall.worker.prompts import prompt_name, task_words
-from unstall.worker.signals import Interrupted, Signals
 from unstall.worker.state import KEY, Outcome, TaskState
 from unstall.workspace.context import control_text
 
@@ -39,7 +39,7 @@ def require_space(parts: Parts) -> None:
 
 
 class Beat:
-    def __init__(self, parts: Parts, signals: Signals, task: Task, state: TaskState) -> None:
+    def __init__(self, parts: Parts, signals: Interrupts, task: Task, state: TaskState) -> None:
         self.exchange: Exchange | None = None
         self.task = task
         self._parts = parts
@@ -110,8 +110,8 @@ class Beat:
             tuple(exchange.actions),
             is_control=exchange.is_control,
             ticked=parts.tracker.edits.ticked,
-            calls_hidden=parts.agent.traits.calls == "hidden",
-            forced=forced and parts.agent.traits.calls == "lockstep",
+            calls_hidden=parts.agent.capabilities.calls == "hidden",
+            forced=forced and parts.agent.capabilities.calls == "lockstep",
         )
         self._warnings += filter(None, [exchange.cut, self._tools_warning(exchange), parts.notifier.problem])
         try:
@@ -133,9 +133,9 @@ class Beat:
 
     def _tools_warning(self, exchange: Exchange) -> str:
         state = self._parts.state
-        if exchange.actions or self._parts.agent.traits.calls == "hidden":
-            state.turns_without_calls, state.has_called = 0, self._parts.agent.traits.label
-        elif not self._failure and state.has_called != self._parts.agent.traits.label:
+        if exchange.actions or self._parts.agent.capabilities.calls == "hidden":
+            state.turns_without_calls, state.has_called = 0, self._parts.agent.capabilities.label
+        elif not self._failure and state.has_called != self._parts.agent.capabilities.label:
             state.turns_without_calls += 1
             if state.turns_without_calls >= _QUIET_TURNS:
                 return "The agent has never called a tool. Its tools may be switched off: run `unstall doctor`."
@@ -165,7 +165,7 @@ class Beat:
         warning = f"The agent {'; '.join(dict.fromkeys(edits.faults))}. That was put back."
         if edits.rejected is not None:
             version = parts.journal.keep_version(turn.number, name, "the agent's, put back", edits.rejected)
-            if parts.agent.traits.calls != "lockstep":
+            if parts.agent.capabilities.calls != "lockstep":
                 parts.state.undo = version
                 warning += f" If the edit was yours, undo that in the monitor or with `unstall restore {version}`."
             elif exchange.authorship.ran_commands:
@@ -197,9 +197,9 @@ class Beat:
             parts.agent.forget_all()  # What it went back to is in the earlier turns, and would be copied again.
         else:
             parts.agent.forget_turn()
-        if parts.agent.traits.rereads_memory:
+        if parts.agent.capabilities.rereads_memory:
             notes = [c for c in evidence.changes if c.role == "control" and c.path != parts.layout.task_name]
-            guarded = [change for change in notes if change.path.lower() in parts.agent.traits.guarded]
+            guarded = [change for change in notes if change.path.lower() in parts.agent.capabilities.guarded]
             others = [change for change in notes if change not in guarded]
             self._warnings += versions.set_aside(parts.journal, parts.layout, turn.number, others, evidence.actions)
             self._warnings += (

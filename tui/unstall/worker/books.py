@@ -7,7 +7,7 @@ from datetime import date, datetime
 from functools import partial
 
 from unstall.errors import UnstallError
-from unstall.judge import Memory
+from unstall.judge import TaskHistory
 from unstall.judge.report import Report
 from unstall.notify import Kind
 from unstall.tasks import TaskList, add_discovery, add_task, park, tick
@@ -38,7 +38,7 @@ def take_report(parts: Parts, task: str, report: Report, state: TaskState, *, fi
     for text in report.first[:_LINES_TAKEN]:
         if (added := _add(parts, text, None if finished else task)) and not finished:
             # Otherwise an agent could empty the meter by naming one prerequisite after another.
-            inherited = Memory(meter=state.memory.meter, asked=state.memory.asked)
+            inherited = TaskHistory(meter=state.memory.meter, asked=state.memory.asked)
             parts.state.tasks[added] = TaskState(memory=inherited, rung=state.rung)
 
 

@@ -8,8 +8,8 @@ from unstall.judge import Checked, Evidence
 from unstall.judge.changes import is_paperwork
 from unstall.judge.report import read_report
 from unstall.records import CheckResult
+from unstall.worker.interrupts import Fatal
 from unstall.worker.parts import Parts
-from unstall.worker.signals import Fatal
 from unstall.worker.state import TaskState
 
 _OUTPUT_KEPT = 4_000

@@ -16,9 +16,9 @@ from unstall.masking import Masker
 from unstall.notify import Notifier
 from unstall.processes import end_leftovers
 from unstall.settings import Settings
-from unstall.worker.board import Board, Listener
+from unstall.worker.interrupts import Interrupts
 from unstall.worker.recorder import Recorder
-from unstall.worker.signals import Signals
+from unstall.worker.status_publisher import Listener, StatusPublisher
 from unstall.workspace.contents import Contents
 from unstall.workspace.layout import Layout
 from unstall.workspace.scan import Tree
@@ -29,8 +29,8 @@ class Duty:
     stack: AsyncExitStack  # closed when the duty ends
     folder: StateFolder
     masker: Masker
-    board: Board
-    signals: Signals
+    board: StatusPublisher
+    signals: Interrupts
     journal: Journal
     recorder: Recorder
     tree: Tree
@@ -55,7 +55,7 @@ async def on_duty(layout: Layout, settings: Settings, listener: Listener, *, wat
     with folder.held():
         for path in stale:
             path.unlink(missing_ok=True)
-        board, signals = Board(folder, status, masker, listener), Signals()
+        board, signals = StatusPublisher(folder, status, masker, listener), Interrupts()
         board.flush()
         stop_on_signals(signals.stop)
         try:

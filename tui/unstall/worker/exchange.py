@@ -6,14 +6,14 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from unstall import prices
-from unstall.agents.base import Event, Order, Reply, Spent, Started
+from unstall.agents.base import Event, Reply, Spent, Started, TurnRequest
 from unstall.judge.changes import sort_changes
 from unstall.judge.commands import written_paths
 from unstall.judge.novelty import Novelty
 from unstall.records import Action, Change, Turn, Usage
 from unstall.worker.authorship import Authorship
+from unstall.worker.interrupts import Interrupted
 from unstall.worker.parts import Parts
-from unstall.worker.signals import Interrupted
 from unstall.workspace.layout import mentions
 
 IDLE_CALLS = 8
@@ -26,11 +26,11 @@ class Exchange:
         self.reply = ""
         self.usage = Usage()
         self.cut = ""  # why the turn was cut short
-        self.authorship = Authorship(parts.layout, parts.agent.traits)
+        self.authorship = Authorship(parts.layout, parts.agent.capabilities)
         self._parts = parts
         self._turn = turn
         self._task = task
-        self._lockstep = parts.agent.traits.calls == "lockstep"
+        self._lockstep = parts.agent.capabilities.calls == "lockstep"
         self._running: list[Action] = []
         self._novelty = Novelty((), parts.tracker.file.text(), self.is_control)
         self._idle = 0
@@ -43,14 +43,14 @@ class Exchange:
     @property
     def command_began(self) -> float | None:
         """Since when a command has been running. With hidden calls, one may be at any time."""
-        if self._parts.agent.traits.calls == "hidden":
+        if self._parts.agent.capabilities.calls == "hidden":
             return self._turn.started
         return next((action.started for action in self._running if action.kind == "shell"), None)
 
     def is_control(self, path: str) -> bool:
         return self._parts.layout.role(path, self._task) == "control"
 
-    async def run(self, order: Order) -> None:
+    async def run(self, order: TurnRequest) -> None:
         """Raises AgentError or Interrupted if the turn is not to be judged. What it did is kept either way."""
         parts = self._parts
         try:
@@ -61,7 +61,7 @@ class Exchange:
                         break
         except TimeoutError:
             self.cut = f"The turn ran out of time after {parts.settings.turn_seconds:g} s (`turn_seconds`)."
-            if not self.actions and parts.agent.traits.calls != "hidden":
+            if not self.actions and parts.agent.capabilities.calls != "hidden":
                 raise Interrupted(self.cut, on_purpose=False) from None
         finally:
             parts.tracker.look()

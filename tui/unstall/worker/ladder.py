@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from unstall.judge import Evidence, Judgement, Memory
+from unstall.judge import Evidence, Judgement, TaskHistory
 from unstall.judge.meter import corrected, next_rung
 from unstall.records import FULL, LADDER, Rung, Turn
 from unstall.settings import Settings
@@ -84,7 +84,7 @@ def correct(state: TaskState, turn: Turn) -> None:
 def after_parking(state: TaskState) -> TaskState:
     """The state from which a parked task resumes: an empty meter, but its work and lessons still count."""
     old = state.memory
-    memory = Memory(state=old.state, states=(0, old.state), touched_check=old.touched_check)
+    memory = TaskHistory(state=old.state, states=(0, old.state), touched_check=old.touched_check)
     kept = TaskState(
         state.first_turn, memory, last_work=state.last_work, heads=state.heads, last_check=state.last_check
     )

@@ -11,13 +11,13 @@ from unstall.journal.inbox import receive
 from unstall.sandbox import Shell
 from unstall.settings import Settings
 from unstall.tasks import TaskFile, find_task_file
-from unstall.worker.board import Listener
 from unstall.worker.budget import Budget
 from unstall.worker.duty import Duty, on_duty
 from unstall.worker.parts import Parts
 from unstall.worker.permissions import Permissions
 from unstall.worker.prompts import Prompts
 from unstall.worker.state import State
+from unstall.worker.status_publisher import Listener
 from unstall.worker.steering import Steering
 from unstall.worker.tracker import Tracker
 from unstall.worker.worker import Worker
@@ -45,8 +45,8 @@ async def _assemble(duty: Duty, settings: Settings, layout: Layout, permissions:
     duty.stack.push_async_callback(shell.close)
     agent = await open_agent(Setup(settings, layout, duty.folder, shell, permissions.ask))
     duty.stack.push_async_callback(agent.close)
-    budget = Budget(settings, duty.journal, billed=agent.traits.billed)
-    duty.board.update(agent=agent.traits.label, day_usd=budget.dollars, turn=duty.journal.last_number())
+    budget = Budget(settings, duty.journal, billed=agent.capabilities.billed)
+    duty.board.update(agent=agent.capabilities.label, day_usd=budget.dollars, turn=duty.journal.last_number())
     return Parts(
         settings=settings,
         layout=layout,
@@ -58,7 +58,7 @@ async def _assemble(duty: Duty, settings: Settings, layout: Layout, permissions:
         tree=duty.tree,
         shell=shell,
         agent=agent,
-        prompts=Prompts(settings, layout, agent.traits),
+        prompts=Prompts(settings, layout, agent.capabilities),
         budget=budget,
         notifier=duty.notifier,
     )

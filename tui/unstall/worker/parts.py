@@ -7,11 +7,11 @@ from unstall.journal.store import Journal
 from unstall.notify import Kind, Notifier
 from unstall.sandbox import Shell
 from unstall.settings import Settings
-from unstall.worker.board import Board
 from unstall.worker.budget import Budget
 from unstall.worker.prompts import Prompts
 from unstall.worker.recorder import Recorder
 from unstall.worker.state import State
+from unstall.worker.status_publisher import StatusPublisher
 from unstall.worker.tracker import Tracker
 from unstall.workspace.layout import Layout
 from unstall.workspace.scan import Tree
@@ -25,7 +25,7 @@ class Parts:
     layout: Layout
     journal: Journal
     state: State
-    board: Board
+    board: StatusPublisher
     recorder: Recorder
     tracker: Tracker
     tree: Tree

@@ -6,11 +6,11 @@ from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import anyone_attached
 from unstall.masking import Masker
 from unstall.text import clip, printable
-from unstall.worker.board import Board
+from unstall.worker.status_publisher import StatusPublisher
 
 
 class Permissions:
-    def __init__(self, folder: StateFolder, board: Board, masker: Masker) -> None:
+    def __init__(self, folder: StateFolder, board: StatusPublisher, masker: Masker) -> None:
         self._folder = folder
         self._board = board
         self._masker = masker

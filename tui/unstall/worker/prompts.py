@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 from importlib import resources
 
-from unstall.agents.base import Order, Traits
+from unstall.agents.base import Capabilities, TurnRequest
 from unstall.errors import UnstallError
 from unstall.records import Rung
 from unstall.settings import PromptName, Settings, config_file
@@ -52,12 +52,12 @@ def prompt_name(rung: Rung, state: TaskState) -> PromptName:
 
 
 class Prompts:
-    def __init__(self, settings: Settings, layout: Layout, traits: Traits) -> None:
+    def __init__(self, settings: Settings, layout: Layout, capabilities: Capabilities) -> None:
         self._templates: dict[str, str] = TEXTS["prompts"] | settings.prompts
         self._layout = layout
-        self._traits = traits
+        self._capabilities = capabilities
         # Characters for each of the context files, the named files and the lessons: an eighth of the window.
-        self._room = min(traits.window // 2, 40_000)
+        self._room = min(capabilities.window // 2, 40_000)
         for name, template in settings.prompts.items():
             known = _SYSTEM_FIELDS if name == "system" else _TURN_FIELDS
             if unknown := set(_PLACEHOLDER.findall(template)) - known:
@@ -68,7 +68,7 @@ class Prompts:
 
     def order(
         self, task: Task, rung: Rung, state: TaskState, discoveries: Sequence[str], *, has_context: bool
-    ) -> Order:
+    ) -> TurnRequest:
         """`discoveries`, the task's lessons and its files are included where the agent has no context to hold them."""
         words, layout = task_words(task), self._layout
         template = self._templates[prompt_name(rung, state)]
@@ -84,10 +84,10 @@ class Prompts:
             check=self._check(task, state),
             failure=self._failure(state),
             blocker=state.blocker,
-            act=_part("act_builtin" if self._traits.takes_instructions else "act"),
+            act=_part("act_builtin" if self._capabilities.takes_instructions else "act"),
             rules=self._rules(state, rung, has_context=has_context),
         )
-        return Order(
+        return TurnRequest(
             prompt,
             self._instructions(),
             # A required call would push the agent past its own question.
@@ -97,7 +97,7 @@ class Prompts:
         )
 
     def _instructions(self) -> str:
-        if not self._traits.takes_instructions:
+        if not self._capabilities.takes_instructions:
             return ""
         context = load_context(self._layout.root, self._room, date.today())
         return fill(self._templates["system"], report=_part("report"), context=context)
@@ -108,7 +108,7 @@ class Prompts:
             lines.append(_part("unanswered"))
         if not has_context:
             lines.append(_part("folders", folders=", ".join(map(str, self._layout.projects))))
-        if not self._traits.takes_instructions:
+        if not self._capabilities.takes_instructions:
             lines += [_part("report"), heartbeat_rules(self._layout.root, self._room)]
         return "\n".join(filter(None, lines))
 

@@ -12,7 +12,7 @@ from unstall.judge import Evidence, Judgement
 from unstall.masking import Masker
 from unstall.records import Action, Change, Detail, Rung, Turn, Usage, Version
 from unstall.text import clip, one_line
-from unstall.worker.board import Board
+from unstall.worker.status_publisher import StatusPublisher
 
 _TEXT_KEPT = 50_000
 _OUTPUT_JUDGED = 20_000
@@ -24,7 +24,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Recorder:
-    def __init__(self, journal: Journal, board: Board, masker: Masker, limit_mb: int) -> None:
+    def __init__(self, journal: Journal, board: StatusPublisher, masker: Masker, limit_mb: int) -> None:
         self._journal = journal
         self._board = board
         self._masker = masker

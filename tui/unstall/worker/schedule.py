@@ -7,8 +7,8 @@ from unstall.agents.base import AgentError
 from unstall.settings import Settings
 from unstall.worker.beat import Ended
 from unstall.worker.budget import next_active
-from unstall.worker.rests import Rest
-from unstall.worker.signals import Interrupted
+from unstall.worker.idle import Idle
+from unstall.worker.interrupts import Interrupted
 
 _LONGEST_POLL = 600
 _LONGEST_RETRY = 300
@@ -42,12 +42,12 @@ class Schedule:
         """Whether failures have lasted, or will last, long enough to tell a person."""
         return bool(self._failures) and self._beat_at - self._failing_since > _OUTAGE_WORTH_TELLING
 
-    def too_early(self, *, hurried: bool) -> Rest | None:
+    def too_early(self, *, hurried: bool) -> Idle | None:
         if opening := next_active(self._settings.active_hours, datetime.now()):
-            return Rest("waiting", f"Outside the active hours, {self._settings.active_hours}.", opening.timestamp())
+            return Idle("waiting", f"Outside the active hours, {self._settings.active_hours}.", opening.timestamp())
         if hurried or self._beat_at <= time.time():
             return None
-        return Rest("waiting" if self._why_late else "resting", self._why_late, self._beat_at)
+        return Idle("waiting" if self._why_late else "resting", self._why_late, self._beat_at)
 
 
 def poll_delay(waits: int, interval: float) -> float:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from unstall.journal.store import Journal
-from unstall.judge import Memory
+from unstall.judge import TaskHistory
 from unstall.records import CheckResult, Rung, Verdict
 
 KEY = "worker"
@@ -12,7 +12,7 @@ KEY = "worker"
 @dataclass(slots=True)
 class TaskState:
     first_turn: int = 0
-    memory: Memory = field(default_factory=Memory)
+    memory: TaskHistory = field(default_factory=TaskHistory)
     rung: Rung = "heartbeat"  # of the next turn
     verdict: Verdict | None = None  # the last one that was not an error
     reason: str = ""

@@ -5,13 +5,13 @@ import sqlite3
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command
-from unstall.judge import Memory
+from unstall.judge import TaskHistory
 from unstall.tasks import reopen
 from unstall.text import clip
 from unstall.worker import books, ladder, versions
+from unstall.worker.interrupts import Interrupts
 from unstall.worker.parts import Parts
 from unstall.worker.permissions import Permissions
-from unstall.worker.signals import Signals
 from unstall.worker.state import TaskState
 from unstall.workspace.rollback import roll_back
 
@@ -19,7 +19,7 @@ _LONGEST_MESSAGE = 8_000
 
 
 class Steering:
-    def __init__(self, parts: Parts, signals: Signals, permissions: Permissions) -> None:
+    def __init__(self, parts: Parts, signals: Interrupts, permissions: Permissions) -> None:
         self.pause_note = ""  # Why the worker paused itself. Not saved: starting it again is one way to answer.
         self._parts = parts
         self._signals = signals
@@ -101,7 +101,7 @@ class Steering:
         copies = StateFolder.of(parts.layout.root).rolled_back / f"turn-{parts.journal.last_number()}"
         left = roll_back(parts.layout, parts.tree.contents, task, copies)
         own = parts.state.tasks.get(task) or TaskState()
-        own.memory, own.learned, own.last_check = Memory(), (), None
+        own.memory, own.learned, own.last_check = TaskHistory(), (), None
         parts.state.held_by, self._signals.hurried = "", True
         if left:
             self.pause_note = (

@@ -11,12 +11,12 @@ from unstall.agents.base import AgentError
 from unstall.errors import UnstallError
 from unstall.tasks import Task, TaskList
 from unstall.text import one_line
-from unstall.worker import books, recovery, rests
+from unstall.worker import books, idle, recovery
 from unstall.worker.beat import Beat, Ended, check_label, require_space
+from unstall.worker.idle import Idle
+from unstall.worker.interrupts import Fatal, Interrupted, Interrupts
 from unstall.worker.parts import Parts
-from unstall.worker.rests import Rest
 from unstall.worker.schedule import Schedule
-from unstall.worker.signals import Fatal, Interrupted, Signals
 from unstall.worker.state import Outcome, TaskState
 from unstall.worker.steering import Steering
 from unstall.workspace.rollback import half_done
@@ -27,7 +27,7 @@ _TROUBLE_WORTH_TELLING = 5  # retries
 
 
 class Worker:
-    def __init__(self, parts: Parts, signals: Signals, steering: Steering) -> None:
+    def __init__(self, parts: Parts, signals: Interrupts, steering: Steering) -> None:
         self._parts = parts
         self._signals = signals
         self._steering = steering
@@ -56,9 +56,9 @@ class Worker:
                 if rest.exit_code is not None and (parts.settings.until_done or self._out_of_turns):
                     return rest.exit_code
                 await signals.sleep(_seconds_until(rest.until))
-        return rests.NOTHING_LEFT
+        return idle.NOTHING_LEFT
 
-    async def _step(self) -> Rest | None:
+    async def _step(self) -> Idle | None:
         """Takes one beat, or says why not."""
         parts = self._parts
         self._signals.begin_beat()
@@ -89,16 +89,16 @@ class Worker:
         self._show(tasks.next_auto)
         return tasks
 
-    def _reason_to_rest(self, tasks: TaskList) -> Rest | None:
+    def _reason_to_rest(self, tasks: TaskList) -> Idle | None:
         parts, note = self._parts, self._steering.pause_note
         if parts.state.paused or note:
-            return Rest(
-                "paused", note or "Paused. `unstall resume` goes on.", exit_code=rests.NEEDS_PERSON if note else None
+            return Idle(
+                "paused", note or "Paused. `unstall resume` goes on.", exit_code=idle.NEEDS_PERSON if note else None
             )
-        if rest := rests.no_task(parts, tasks) or rests.out_of_budget(parts):
+        if rest := idle.no_task(parts, tasks) or idle.out_of_budget(parts):
             return rest
         if self._out_of_turns:
-            return Rest("limit", f"The limit of {self._turns} turns (--max-turns) is reached.", exit_code=rests.LIMIT)
+            return Idle("limit", f"The limit of {self._turns} turns (--max-turns) is reached.", exit_code=idle.LIMIT)
         return None if self._signals.forcing else self._schedule.too_early(hurried=self._signals.hurried)
 
     @property
@@ -178,7 +178,7 @@ class Worker:
         if self._beat and self._beat.exchange and (began := self._beat.exchange.command_began):
             with suppress(sqlite3.Error):  # The turn meets a full disk itself, and reports it.
                 recovery.note_unsettled(self._parts, self._beat.task.text, began)
-        if self._beat and self._parts.agent.traits.calls == "lockstep":
+        if self._beat and self._parts.agent.capabilities.calls == "lockstep":
             # An editor's save can take several writes.
             asyncio.get_running_loop().call_later(0.1, self._yield_to_person, self._beat)
 

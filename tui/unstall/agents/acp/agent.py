@@ -14,7 +14,7 @@ from unstall.agents.acp.permissions import KINDS, is_closed, refusal
 from unstall.agents.acp.presets import PRESETS
 from unstall.agents.acp.session import Session
 from unstall.agents.acp.updates import Updates
-from unstall.agents.base import Agent, AgentError, Event, Order, Started, Traits
+from unstall.agents.base import Agent, AgentError, Capabilities, Event, Started, TurnRequest
 from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import find_program, running
 from unstall.agents.registry import Setup
@@ -42,7 +42,7 @@ class _Notice(msgspec.Struct, rename="camel"):
 
 @dataclass(frozen=True, slots=True)
 class _Turn:
-    order: Order
+    request: TurnRequest
     events: asyncio.Queue[Event | None]  # None: the agent has answered the prompt
 
 
@@ -58,8 +58,8 @@ class AcpAgent:
         self._reports_calls = False
 
     @property
-    def traits(self) -> Traits:
-        return Traits(
+    def capabilities(self) -> Capabilities:
+        return Capabilities(
             self._label,
             calls="reported" if self._reports_calls else "hidden",
             billed=not self._setup.settings.subscription,
@@ -69,13 +69,13 @@ class AcpAgent:
     def has_context(self) -> bool:
         return self._session is not None and self._session.program.exit_code is None
 
-    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
+    async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
         async with AsyncExitStack() as unless_finished:
             unless_finished.push_async_callback(self.close)
             session = self._session if self._session and self.has_context else await self._open()
-            await self._configure(session, order)
-            turn = self._turn = _Turn(order, asyncio.Queue())
-            prompt = asyncio.create_task(session.prompt(order.prompt))
+            await self._configure(session, request)
+            turn = self._turn = _Turn(request, asyncio.Queue())
+            prompt = asyncio.create_task(session.prompt(request.prompt))
             prompt.add_done_callback(lambda _: turn.events.put_nowait(None))
             try:
                 while event := await turn.events.get():
@@ -104,9 +104,9 @@ class AcpAgent:
         self._session, self._updates = session, Updates()
         return session
 
-    async def _configure(self, session: Session, order: Order) -> None:
+    async def _configure(self, session: Session, request: TurnRequest) -> None:
         models = session.offered("model")
-        wanted = model_for(order, self._setup.settings)
+        wanted = model_for(request, self._setup.settings)
         if wanted and wanted not in models:
             advice = f"It offers {one_line(', '.join(models), 400)}" if models else "Set the model in its own settings"
             raise AgentError(f"{self._label} does not let unstall choose `{wanted}`. {advice}.", fatal=True)
@@ -115,7 +115,7 @@ class AcpAgent:
             await session.choose("model", self._updates.model)
         if levels := session.offered("thought_level"):
             usual = session.defaults["thought_level"]
-            higher = (effort_for(order, usual), "high") if order.harder else ()
+            higher = (effort_for(request, usual), "high") if request.harder else ()
             await session.choose("thought_level", next((level for level in higher if level in levels), usual))
 
     async def _handle(self, method: str, params: object, is_notification: bool) -> object:
@@ -135,7 +135,7 @@ class AcpAgent:
             return _NO_ANSWER
         call = self._updates.call(request.tool_call)
         # Writing a control file is a stall and no blocker, so this refusal is not recorded as a denial.
-        closed = is_closed(call, turn.order)
+        closed = is_closed(call, turn.request)
         call.denied = "" if closed else await refusal(call, self._setup)
         # Never `allow_always`, which would outlast this run in the agent's own settings.
         wanted = "reject_once" if closed or call.denied else "allow_once"

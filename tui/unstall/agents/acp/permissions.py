@@ -5,7 +5,7 @@ from pathlib import Path
 
 from unstall.agents.acp.calls import Call
 from unstall.agents.acp.presets import PRESETS
-from unstall.agents.base import Order
+from unstall.agents.base import TurnRequest
 from unstall.agents.registry import Setup
 from unstall.text import printable
 from unstall.workspace.layout import Layout
@@ -26,9 +26,9 @@ async def refusal(call: Call, setup: Setup) -> str:
     return f"Nobody was attached to allow `{call.kind}`. Answer in the monitor, or add it to the setting `acp_allow`."
 
 
-def is_closed(call: Call, order: Order) -> bool:
+def is_closed(call: Call, request: TurnRequest) -> bool:
     """Whether it writes a control file on a rung that closes them."""
-    allowed = order.work_only
+    allowed = request.work_only
     return allowed is not None and not all(allowed(edit.path) for edit in call.action().edits)
 
 

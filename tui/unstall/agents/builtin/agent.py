@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from unstall.agents.base import Event, Order, Reply, Started, Traits
+from unstall.agents.base import Capabilities, Event, Reply, Started, TurnRequest
 from unstall.agents.builtin.apis import Response
 from unstall.agents.builtin.conversation import Conversation, Step
 from unstall.agents.builtin.model import Model
@@ -20,18 +20,20 @@ class BuiltinAgent:
         self._model = model
         self._tools = tools
         self.conversation = Conversation()
-        self.traits = Traits(model.name, calls="lockstep", takes_instructions=True, window=model.window, billed=billed)
+        self.capabilities = Capabilities(
+            model.name, calls="lockstep", takes_instructions=True, window=model.window, billed=billed
+        )
 
     @property
     def has_context(self) -> bool:
         return self.conversation.has_answers
 
-    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
-        turn = self.conversation.begin(order.prompt)
-        must_call, preambles = order.force, 0
+    async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
+        turn = self.conversation.begin(request.prompt)
+        must_call, preambles = request.force, 0
         while True:
             response = Response()
-            stream = self._model.respond(self.conversation, order, schemas(only_work=must_call), must_call=must_call)
+            stream = self._model.respond(self.conversation, request, schemas(only_work=must_call), must_call=must_call)
             async with aclosing(stream):
                 async for event in stream:
                     if isinstance(event, Response):
@@ -39,13 +41,13 @@ class BuiltinAgent:
                     else:
                         yield event
             if response.items:
-                turn.steps.append(Step(self._model.name_for(order), response.items, response.calls))
+                turn.steps.append(Step(self._model.name_for(request), response.items, response.calls))
             if response.text.strip():
                 yield Reply(response.text)
             for call in response.calls:
                 yield Started(action := replace(describe(call), started=time.time()))
                 call.result = _INTERRUPTED
-                action, call.result = await self._tools.run(call, action, order.work_only, self._model.result_limit)
+                action, call.result = await self._tools.run(call, action, request.work_only, self._model.result_limit)
                 yield replace(action, ended=time.time())
             preambles = 0 if response.calls else preambles + 1
             if not response.calls and (must_call or not response.commentary or preambles == _MOST_PREAMBLES):

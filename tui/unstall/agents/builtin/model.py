@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from unstall.agents.base import AgentError, Order, Said, Spent
+from unstall.agents.base import AgentError, Said, Spent, TurnRequest
 from unstall.agents.builtin import apis
 from unstall.agents.builtin.apis import Response
 from unstall.agents.builtin.conversation import Conversation, Json
@@ -28,7 +28,7 @@ class Model:
         self._characters_per_token = 3.0
         self.name = settings.model or DEFAULT_MODEL
 
-    def name_for(self, order: Order) -> str:
+    def name_for(self, order: TurnRequest) -> str:
         return model_for(order, self._settings) or self.name
 
     @property
@@ -41,7 +41,7 @@ class Model:
         return self._settings.max_output_tokens or self.window // 8
 
     async def respond(
-        self, conversation: Conversation, order: Order, tools: list[Json], *, must_call: bool
+        self, conversation: Conversation, order: TurnRequest, tools: list[Json], *, must_call: bool
     ) -> AsyncGenerator[Said | Spent | Response, None]:
         """Streams a response. The last event is the whole of it."""
         fixed = len(order.instructions) + len(json.dumps(tools))
@@ -81,7 +81,7 @@ class Model:
             raise AgentError("The model used up its output before it answered. Raise max_output_tokens.")
         yield response
 
-    def _body(self, conversation: Conversation, order: Order, tools: list[Json], must_call: bool) -> Json:
+    def _body(self, conversation: Conversation, order: TurnRequest, tools: list[Json], must_call: bool) -> Json:
         settings, is_openai = self._settings, self._endpoint.is_openai
         request = apis.Request(
             model=self.name_for(order),

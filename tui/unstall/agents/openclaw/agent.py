@@ -10,7 +10,7 @@ from typing import Self
 
 import psutil
 
-from unstall.agents.base import AgentError, Event, Order, Traits
+from unstall.agents.base import AgentError, Capabilities, Event, TurnRequest
 from unstall.agents.harder import model_for
 from unstall.agents.openclaw.command_lines import CommandLines, Request
 from unstall.agents.openclaw.config import AgentConfig
@@ -97,17 +97,19 @@ class OpenClawAgent:
         return agent
 
     @property
-    def traits(self) -> Traits:
+    def capabilities(self) -> Capabilities:
         on_plan = self._config.is_on_plan(self._settings.model)
         # Later versions stop loading these for good, once their agent writes on top of anyone else's edit.
         guarded = () if self._version.startswith(_TRUSTING_VERSIONS) else ("memory.md", "user.md")
-        return Traits(f"openclaw {self._version}".strip(), rereads_memory=True, guarded=guarded, billed=not on_plan)
+        return Capabilities(
+            f"openclaw {self._version}".strip(), rereads_memory=True, guarded=guarded, billed=not on_plan
+        )
 
     @property
     def has_context(self) -> bool:
         return bool(self._conversation)
 
-    async def run(self, order: Order) -> AsyncGenerator[Event, None]:
+    async def run(self, order: TurnRequest) -> AsyncGenerator[Event, None]:
         settings = self._settings
         await self._end_gateway_run()
         self._conversation = self._conversation or f"unstall-{uuid.uuid4()}"
@@ -123,7 +125,7 @@ class OpenClawAgent:
             except _ThinkingRefused:
                 self._refused_levels.add(level)
 
-    def _thinking(self, order: Order) -> list[str]:
+    def _thinking(self, order: TurnRequest) -> list[str]:
         """The levels to try in turn. The last is OpenClaw's own choice, and none is below that."""
         own = self._config.thinking
         if own in _HIGHEST_THINKING or not (order.force or order.harder):

@@ -22,7 +22,7 @@ class Fatal(UnstallError):
     """Ends the worker, since waiting cannot fix it."""
 
 
-class Signals:
+class Interrupts:
     def __init__(self) -> None:
         self.stopping = False
         self.forcing = False

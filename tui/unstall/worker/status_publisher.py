@@ -21,7 +21,7 @@ _ACTIONS_SHOWN = 40
 _TEXT_SHOWN = 2000
 
 
-class Board:
+class StatusPublisher:
     """A burst of updates costs one write a frame. The listener hears each new state and each finished turn."""
 
     def __init__(self, folder: StateFolder, status: Status, masker: Masker, listener: Listener) -> None:
