@@ -22,6 +22,8 @@ Rung = Literal["heartbeat", "redirect", "force", "shrink", "park"]
 LADDER: tuple[Rung, ...] = get_args(Rung)
 FULL = len(LADDER) - 1  # the meter at which a task is parked
 
+Proof = Literal["verified", "tested", "claimed"]  # how well a landed task is known to be done, the best first
+
 Role = Literal["work", "control"]
 ActionKind = Literal["read", "write", "shell", "plan", "other"]
 
@@ -93,11 +95,23 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
+class Score:
+    """A check's tests, as far as its output tells. A runner may count tests that it does not name."""
+
+    passed: int = 0
+    failed: int = 0  # errors too
+    skipped: int = 0  # deselected and expected failures too
+    failures: tuple[str, ...] = ()  # names
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     command: str
     passed: bool
     output: str = ""
     denied: str = ""  # why the sandbox stopped it, which says nothing about the work
+    timed_out: bool = False
+    score: Score | None = None  # None: the output is of no known runner
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +134,10 @@ class Turn:
     usage: Usage = Usage()
     warnings: tuple[str, ...] = ()
     wrong: bool = False  # a person marked the verdict as wrong
+    task_id: int = 0  # 0 if no worker kept a record of the task
+    attempt: int = 1
+    proof: Proof | None = None  # set if the task landed with this turn
+    handed_over: bool = False  # the gate would not let the task land, and its work stays for the person to look at
 
     @property
     def stalled(self) -> bool:
@@ -143,7 +161,10 @@ class Turn:
             "reason": self.reason,
             "changed": self.changed,
             "verified": self.verified,
+            "proof": self.proof,
             "parked": self.parked,
+            "handed_over": self.handed_over,
+            "attempt": self.attempt,
             "started": self.started,
             "ended": self.ended,
             "input_tokens": self.usage.input,

@@ -17,6 +17,10 @@ class TurnRequest:
     force: bool = False  # the first response must call a work tool
     work_only: Callable[[str], bool] | None = None  # if set, file tools refuse each path that it rejects
     harder: bool = False  # more reasoning effort, or the fallback model
+    aside: bool = False  # it runs in a conversation of its own, and leaves the usual one as it was
+    tools: Literal["all", "read", "none"] = "all"
+    # Called after each response that edited a file. The text that it returns goes to the model with the results.
+    after_edit: Callable[[], Awaitable[str]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,15 @@ class Spent:
     model: str = ""
 
 
-Event = Started | Action | Said | Reply | Spent
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something that the person should know about this turn. It becomes one of the turn's warnings."""
+
+    text: str
+    calls_hidden: bool = False  # some of the turn's calls are missing or not understood, so the disk decides
+
+
+Event = Started | Action | Said | Reply | Spent | Notice
 
 
 class AgentError(UnstallError):
@@ -58,6 +70,22 @@ class AgentError(UnstallError):
         super().__init__(message)
         self.fatal = fatal
         self.retry_after = retry_after
+
+
+class Outage(AgentError):
+    """The provider or the agent is down, whatever the task. It never counts toward parking."""
+
+
+class UsageLimit(Outage):
+    """A subscription's allowance is used up. `resets_at` is in seconds since the epoch, if the agent says."""
+
+    def __init__(self, message: str, resets_at: float | None = None) -> None:
+        super().__init__(message)
+        self.resets_at = resets_at
+
+
+class Refused(AgentError):
+    """The provider will not take this task, as after a safety stop. It is parked, and never sent again unasked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +98,7 @@ class Capabilities:
     rereads_memory: bool = False  # it loads the memory files by itself, so a stalled turn's notes are set aside
     guarded: tuple[str, ...] = ()  # except from these files, which it would stop trusting; in lower case
     window: int = 200_000  # tokens of context, which bound what a prompt carries
+    edits_as_text: bool = False  # it edits by what its replies hold, so it must not be told to call a tool
     billed: bool = True  # by the token, so the dollar limit applies
 
 

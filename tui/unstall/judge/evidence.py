@@ -34,6 +34,8 @@ class Evidence:
     calls_hidden: bool = False  # the agent does not report its calls
     forced: bool = False  # a call was required
     error: str = ""
+    has_work: bool | None = None  # whether a change of the agent's own stands on disk; None: go by the history
+    refusal: str = ""  # why the gate would not let the task land, as a sentence with no full stop
 
 
 @dataclass(frozen=True, slots=True)
