@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: bench test-install bench-loops screenshots test-ssh demo test lint test-agents crashes soak
+.PHONY: bench test-install bench-loops screenshots test-ssh demo test lint test-agents test-python crashes soak
 
 demo: $(READY)
 	$(BIN)/unstall demo
@@ -14,6 +14,12 @@ test: lint
 test-agents: $(READY)
 	for script in tests/real_agents/install_*.sh; do sh "$$script" || exit; done
 	sh tests/real_agents/offline.sh $(BIN)/pytest -v -m real_agents -k '$(ONLY)' --timeout 900 tests/real_agents
+
+# Runs the sandbox's tests on another Python, such as conda's or uv's own: make test-python PYTHON=PATH
+test-python:
+	$(PYTHON) -m venv --clear .cache/python
+	.cache/python/bin/pip install -q -c constraints.txt -e '.[dev]'
+	.cache/python/bin/pytest -q tests/sandbox
 
 # Kills a worker at 200 random moments.
 crashes: $(READY)

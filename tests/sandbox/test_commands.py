@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from support.processes import is_alive, needs_sandbox, pid_in
-from support.worker import wait_for
+from support.scripts import shell, turn
+from support.worker import shop, wait_for, working
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
-from unstall.sandbox import Result
+from unstall.sandbox import Result, support
 
 # Leaves the session, drops every tag and ignores a polite signal.
 HIDDEN_JOB = """env -i {python} -c '
@@ -64,13 +65,13 @@ async def test_a_timeout_keeps_the_output_and_spares_earlier_jobs(run):
 
 async def test_cancelling_ends_all_that_the_command_started(run, root):
     task = asyncio.create_task(run("(setsid sleep 600 & echo $! > away); trap '' TERM; echo $$ > shell; sleep 600"))
-    shell = await asyncio.to_thread(pid_in, root / "shell")
+    leader = await asyncio.to_thread(pid_in, root / "shell")
     task.cancel()
     await asyncio.sleep(0)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    assert not is_alive(shell) and not is_alive(pid_in(root / "away"))
+    assert not is_alive(leader) and not is_alive(pid_in(root / "away"))
     assert await run("echo next") == Result("next\n", 0)
 
 
@@ -123,10 +124,38 @@ asyncio.run(main(pathlib.Path.cwd(), Settings(sandbox={sandbox!r})))
 
 async def test_a_command_that_kills_the_runner_costs_only_itself(run, root):
     assert await run("kill $PPID; echo still here") == Result("still here\n", 0)
-    result = await run("echo $$ > shell; kill -9 $PPID; sleep 600")
-    assert result.exit_code is None and "cut off" in result.output
+    with pytest.raises(UnstallError, match="cut off"):
+        await run("echo $$ > shell; kill -9 $PPID; sleep 600")
     assert not is_alive(pid_in(root / "shell"))
     assert await run("echo next") == Result("next\n", 0)
+
+
+def test_a_lost_runner_is_an_error_turn_and_the_model_is_not_told_that_its_command_failed(root):
+    shop(root)
+    with working(root, turn("DONE", shell("kill -9 $PPID; sleep 600")), flags=("--max-turns", 1)) as worker:
+        lost = worker.next_turn()
+        assert lost["verdict"] == "error" and "cut off" in lost["reason"]
+        assert len(worker.server.requests) == 1
+
+
+async def test_a_command_leads_its_own_session_on_a_python_that_cannot_spawn_one(open_shell, sandbox, monkeypatch):
+    """conda's and uv's builds refuse `posix_spawn(setsid=True)`. `make test-python` runs on the real ones."""
+    without = "import os, runpy, sys; del os.posix_spawn; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+    monkeypatch.setattr(support, "_PYTHON", (*support._PYTHON, "-c", without))
+    run = await open_shell(sandbox=sandbox)
+    assert await run("exec python -c 'import os; print(os.getsid(0) == os.getpid())'") == Result("True\n", 0)
+
+
+async def test_jobs_can_be_ended_and_the_temporary_folder_stays(run, root):
+    script = run.shell.temporary / "greet"
+    await run(f"echo 'echo $GREETING' > {script}; chmod +x {script}")
+    assert not run.shell.has_jobs
+    await run("(until [ -e go ]; do sleep 0.01; done; touch late) &")
+    assert run.shell.has_jobs
+    await run.shell.end_jobs()
+    assert not run.shell.has_jobs
+    assert await run.shell.run("./greet", run.shell.temporary, 60, env={"GREETING": "hi"}) == Result("hi\n", 0)
+    assert await run("touch go; sleep 0.1; ls") == Result("go\n", 0)
 
 
 async def test_a_workspace_that_is_removed_and_made_again_works(run, root):

@@ -106,7 +106,8 @@ async def test_a_link_in_place_of_a_granted_folder_opens_nothing(open_shell, roo
     secret = put(tmp_path / "elsewhere/secret")
     (root / "app").mkdir()
     run = await open_shell(project=("app",))
-    await run(f"rmdir app; ln -s {secret.parent} app; kill -9 $PPID")
+    await run(f"rmdir app; ln -s {secret.parent} app; sleep 600 &")
+    await run.shell.end_jobs()
     assert (await run("cat app/secret")).denied
     with pytest.raises(UnstallError, match="could point elsewhere"):
         await open_shell(writable=("app",))

@@ -45,10 +45,11 @@ def command_environment(settings: Settings, folder: StateFolder, temporary: Path
 
 def _caches(private: Path) -> dict[str, str]:
     """Known tools find their usual cache through a link. Any other gets one that lasts as long as the worker."""
-    private.mkdir()
-    for name, cache in named_caches().items():
-        (private / name).parent.mkdir(exist_ok=True)
-        (private / name).symlink_to(cache)
+    if not os.path.lexists(private):
+        private.mkdir()
+        for name, cache in named_caches().items():
+            (private / name).parent.mkdir(exist_ok=True)
+            (private / name).symlink_to(cache)
     npm = {} if os.path.isdir(Path.home() / ".npm") else {"npm_config_cache": str(private / "npm")}
     return {"XDG_CACHE_HOME": str(private), **npm}
 

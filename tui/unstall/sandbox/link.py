@@ -63,7 +63,7 @@ class Link:
     @property
     def has_jobs(self) -> bool:
         with suppress(psutil.Error):
-            return bool(psutil.Process(self.pid).children())
+            return self.alive and bool(psutil.Process(self.pid).children())
         return False
 
     def send(self, request: object) -> None:

@@ -9,6 +9,7 @@ import json
 import os
 import selectors
 import signal
+import subprocess
 import sys
 import time
 
@@ -16,7 +17,7 @@ KEPT_BYTES = 32_000  # of an output's start, and as much of its end
 _READ_BYTES = 1 << 20  # the most that a pipe holds
 _GRACE_SECONDS = 1.0
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
-_BASH = "/bin/bash"
+_SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
 class Job:
@@ -27,26 +28,22 @@ class Job:
         self._size = 0
         self.pipe, writing = os.pipe()
         try:
-            os.chdir(cwd)
-            shell = _BASH if os.path.exists(_BASH) else "/bin/sh"
-            self.pid = os.posix_spawn(
-                shell,
-                [os.path.basename(shell), "-c", "--", command],
-                environment,
-                file_actions=[
-                    (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                    (os.POSIX_SPAWN_DUP2, writing, 1),
-                    (os.POSIX_SPAWN_DUP2, writing, 2),
-                ],
-                setsid=True,
-                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # which Python ignores
+            # Not posix_spawn, which cannot start a session on the Pythons that conda and uv ship.
+            self.process = subprocess.Popen(
+                [os.path.basename(_SHELL), "-c", "--", command],
+                executable=_SHELL,
+                cwd=cwd,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=writing,
+                stderr=writing,
+                start_new_session=True,
             )
         except (OSError, ValueError):
             os.close(self.pipe)
             raise
         finally:
             os.close(writing)
-            os.chdir("/")
         os.set_blocking(self.pipe, False)
 
     def add(self, data: bytes) -> None:
@@ -97,7 +94,7 @@ class Runner:
             _answer([f"The command could not start: {error}.", 126])
         else:
             self._selector.register(self._job.pipe, selectors.EVENT_READ)
-            _answer(self._job.pid)
+            _answer(self._job.process.pid)
 
     def _read(self, pipe: int) -> None:
         """What a background job prints after its command has returned is dropped, so that it never blocks."""
@@ -115,9 +112,9 @@ class Runner:
 
     def _reap(self) -> None:
         for pid, status in _ended().items():
-            if self._job and self._job.pid == pid:
+            if self._job and self._job.process.pid == pid:
                 self._read(self._job.pipe)
-                code = os.waitstatus_to_exitcode(status)
+                code = self._job.process.returncode = os.waitstatus_to_exitcode(status)
                 _answer([self._job.output(), code if code >= 0 else 128 - code])
                 self._job = None
 
@@ -125,7 +122,7 @@ class Runner:
         """Each orphan becomes our child, so ending children until none is left reaches every descendant."""
         deadline = time.monotonic() + _GRACE_SECONDS
         asked: set[int] = set()
-        children = _children() or ([self._job.pid] if self._job else [])
+        children = _children() or ([self._job.process.pid] if self._job else [])
         while children:
             late = time.monotonic() > deadline
             for pid in children:

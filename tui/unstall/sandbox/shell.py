@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,9 @@ from unstall.workspace.layout import Layout
 
 _LONGEST_COMMAND = 130_000  # bytes: Linux takes no longer argument
 _ANSWER_SECONDS = 5
-_RUNNER_LOST = "The command was cut off, because the process that runs commands was killed or stopped."
+_RUNNER_LOST = (
+    "A command was cut off, because the process that runs commands was killed or stopped. It is started again."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,7 @@ class Shell:
         self._tag = _new_tag("SHELL")
         self._one_at_a_time = asyncio.Lock()
         self._policy: Policy | None = None
+        self._temporary = make_temporary(folder)
 
     @classmethod
     async def open(cls, settings: Settings, layout: Layout, folder: StateFolder) -> "Shell":
@@ -47,7 +51,11 @@ class Shell:
         if settings.sandbox == "on" and (problem := sandbox_problem(network=settings.network)):
             raise UnstallError(problem)
         shell = cls(settings, layout, folder)
-        await shell._start()
+        try:
+            await shell._start()
+        except BaseException:
+            remove_temporary(folder)
+            raise
         return shell
 
     @property
@@ -55,8 +63,26 @@ class Shell:
         """Either "open", or how it is closed: "namespace" or "ports"."""
         return self._link.network
 
-    async def run(self, command: str, cwd: Path, timeout: float) -> Result:
-        """Returns when the command's shell exits. A timeout, or cancelling this, ends all that the command started."""
+    @property
+    def temporary(self) -> Path:
+        """A folder in which commands can read, write and run. It is their $TMPDIR, and lasts until `close`."""
+        return self._temporary
+
+    @property
+    def has_jobs(self) -> bool:
+        """Whether a background job of an earlier command still runs."""
+        return self._link.has_jobs
+
+    async def end_jobs(self) -> None:
+        async with self._one_at_a_time:
+            if self.has_jobs:
+                await self._stop()
+
+    async def run(self, command: str, cwd: Path, timeout: float, env: Mapping[str, str] = {}) -> Result:
+        """Returns when the command's shell exits. A timeout, or cancelling this, ends all that the command started.
+
+        `env` adds variables. Raises UnstallError if the command was lost, which says nothing about the command.
+        """
         if len(command.encode(errors="replace")) > _LONGEST_COMMAND:
             return Result(f"The command is over {_LONGEST_COMMAND:,} bytes. Put it in a file, and run that.", 126)
         async with self._one_at_a_time:
@@ -64,29 +90,26 @@ class Shell:
                 await self._stop()
                 await self._start()
             lost = self._lost_packets()
-            result = await self._run(command, cwd, timeout)
+            result = await self._run(command, cwd, timeout, env)
             return self._explained(result, command, cwd, lost)
 
     async def close(self) -> None:
         await self._stop()
+        remove_temporary(self._folder)
 
     async def _start(self) -> None:
-        self._temporary = make_temporary(self._folder)
-        try:
-            if self._settings.sandbox == "on":
-                self._policy = make_policy(self._settings, self._layout, self._temporary)
-            self._environment = command_environment(self._settings, self._folder, self._temporary) | {self._tag: "1"}
-            paths = (*self._policy.read, *self._policy.write) if self._policy else (self._temporary,)
-            self._granted = {path: _inode(path) for path in paths}
-            self._link = await Link.start(self._policy, self._environment)
-        except BaseException:
-            remove_temporary(self._folder)
-            raise
+        if not self._temporary.is_dir() or self._temporary.is_symlink():
+            self._temporary = make_temporary(self._folder)
+        if self._settings.sandbox == "on":
+            self._policy = make_policy(self._settings, self._layout, self._temporary)
+        self._environment = command_environment(self._settings, self._folder, self._temporary) | {self._tag: "1"}
+        paths = (*self._policy.read, *self._policy.write) if self._policy else (self._temporary,)
+        self._granted = {path: _inode(path) for path in paths}
+        self._link = await Link.start(self._policy, self._environment)
 
     async def _stop(self) -> None:
         await self._link.close()
         await asyncio.to_thread(end_tagged, self._tag)  # in case the runner was killed before it could
-        remove_temporary(self._folder)
 
     def _is_stale(self) -> bool:
         """The sandbox opens files and not names, so one that was replaced, such as ~/.gitconfig, needs a new sandbox.
@@ -98,9 +121,9 @@ class Shell:
             return True
         return bool(replaced) and not self._link.has_jobs
 
-    async def _run(self, command: str, cwd: Path, timeout: float) -> Result:
+    async def _run(self, command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> Result:
         tag = _new_tag("COMMAND")
-        self._link.send([command, str(cwd), self._environment | {tag: "1", "PWD": str(cwd)}])
+        self._link.send([command, str(cwd), {**self._environment, **env, tag: "1", "PWD": str(cwd)}])
         started = asyncio.create_task(self._started())
         ended = asyncio.create_task(self._ended(started))
         try:
@@ -108,7 +131,8 @@ class Shell:
         finally:
             if cut_short := not ended.done():
                 await _despite_cancelling(asyncio.create_task(self._end(started, ended, tag)))
-        result = ended.result()
+        if not (result := ended.result()):
+            raise UnstallError(_RUNNER_LOST)
         return Result(result.output, None, timed_out=True) if cut_short else result
 
     async def _started(self) -> int:
@@ -117,15 +141,16 @@ class Shell:
         except EOFError:
             return 0
 
-    async def _ended(self, started: asyncio.Task[int]) -> Result:
+    async def _ended(self, started: asyncio.Task[int]) -> Result | None:
+        """None if the runner was lost."""
         await started
         try:
             return Result(*await self._link.receive())
         except EOFError:
             await self._stop()
-            return Result(_RUNNER_LOST, None)
+            return None
 
-    async def _end(self, started: asyncio.Task[int], ended: asyncio.Task[Result], tag: str) -> None:
+    async def _end(self, started: asyncio.Task[int], ended: asyncio.Task[Result | None], tag: str) -> None:
         await asyncio.wait([started], timeout=_ANSWER_SECONDS)
         if started.done() and started.result():
             await asyncio.to_thread(end_tree, started.result(), tag)
