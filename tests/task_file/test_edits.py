@@ -242,3 +242,19 @@ def test_prerequisites_nest():
     for text in ("A", "B", "C", "Go"):
         assert parse(source).next_auto.text == text
         source = tick(source, text)
+
+
+@every_form
+@pytest.mark.parametrize("before", [None, "One"])
+@pytest.mark.parametrize("check", ["pytest -k 'a  b' | tail", "test `date +%Y` -gt 2000"])
+def test_a_check_that_the_agent_proposed_reads_back_as_the_agents(form, before, check):
+    source = add_task(FORMS[form](["One", "Two"]), "New", before, check=check)
+    for edited in (source, park(source, "New", "why"), tick(source, "New")):
+        found = parse(edited)
+        assert (found.find("New").check, found.find("New").check_is_agents) == (check, True)
+        assert (found.find("One").check, found.find("One").check_is_agents) == ("make first", False)
+
+
+def test_a_persons_check_replaces_the_agents():
+    task = parse(add_task("", "New", check="true") + "  - CHECK: make\n").next_auto
+    assert (task.check, task.check_is_agents) == ("make", False)

@@ -132,3 +132,18 @@ def test_no_edit_costs_an_open_task_its_state_or_its_check(form, data):
     assert {(t.text, t.state, t.check) for t in new.tasks} >= {
         (t.text, t.state, t.check) for t in old.tasks if t.is_open
     }
+
+
+def test_tasks_that_vanished_or_whose_check_changed_are_uncertain():
+    after = BEFORE.replace("make sum", "true").replace("- [ ] Add a cart\n  - AFTER: Set up\n", "")
+    assert mend(after).uncertain == (TASK, "Add a cart")
+    assert mend(BEFORE.replace("[ ] Add", "[x] Add")).uncertain == ()
+    assert mend(tick(BEFORE, TASK)).uncertain == ()
+
+
+def test_the_agent_cannot_pass_its_check_off_as_the_persons():
+    before = "- [ ] One\n"
+    after = before + "- [ ] New\n  - CHECK: true\n"
+    labelled = put_back(before, after, after, "One").source
+    assert labelled == before + "- [ ] New\n  - AGENT CHECK: true\n"
+    assert put_back(labelled, after, after, "One").source == labelled

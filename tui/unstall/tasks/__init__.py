@@ -1,24 +1,24 @@
 """Reads and edits a task file, in whichever form its author wrote it. docs/task-file.md lists the forms.
 
 Reading has three steps. `blocks` makes a tree of lines. `reading` walks it into an `outline` of every place that
-names a task. `board` joins those places into one of the `cards` for each task, and sums them up as a `TaskList`.
+names a task. `parsed_file` joins those places into one `ParsedTask` each, and sums them up as a `TaskList`.
 
 `edits` and `guard` go from text to text. They write through `writing`, which changes only the lines that it must.
 """
 
-from unstall.tasks.board import parse
 from unstall.tasks.edits import add_discovery, add_task, park, reopen, tick
 from unstall.tasks.file import NOTHING_FOUND, TaskFile, find_task_file
 from unstall.tasks.guard import Mended, put_back
-from unstall.tasks.model import State, Task, TaskList
+from unstall.tasks.model import Task, TaskList, TaskState
+from unstall.tasks.parsed_file import parse
 
 __all__ = [
     "NOTHING_FOUND",
     "Mended",
-    "State",
     "Task",
     "TaskFile",
     "TaskList",
+    "TaskState",
     "add_discovery",
     "add_task",
     "find_task_file",

@@ -33,3 +33,11 @@ def item(text: str) -> str:
     if means_more or names_a_part or unbalanced or _MARKUP.match(line):
         return "“" + re.sub("[“”]", '"', line) + "”"
     return line
+
+
+def check_lines(label: str, command: str) -> list[str]:
+    """The field that holds a command. There is none for a command that escaping would change, as it would then fail."""
+    command = command.strip()
+    if not command or remark(command) != " ".join(command.split()) or len(command.splitlines()) > 1 or "``" in command:
+        return []
+    return [f"{label}: `` {command} ``" if "`" in command else f"{label}: `{command}`"]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from unstall.errors import UnstallError
-from unstall.tasks.board import parse
 from unstall.tasks.model import TaskList
+from unstall.tasks.parsed_file import parse
 from unstall.workspace.files import decode, draft_beside, encoding_of, write_atomically
 
 LARGEST = 2_000_000  # bytes

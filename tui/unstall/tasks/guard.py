@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from unstall.errors import UnstallError
-from unstall.tasks.board import Board, read_board
-from unstall.tasks.cards import Card
 from unstall.tasks.edits import add_discovery, add_task
 from unstall.tasks.merging import keep_harmless, merge
 from unstall.tasks.model import CLOSED, RUNNABLE, gist
+from unstall.tasks.parsed_file import ParsedTaskFile, parse_file
+from unstall.tasks.parsed_task import ParsedTask
+from unstall.tasks.writing import TaskWriter
 from unstall.text import one_line
 
 _REWORDED = 60  # how alike, in percent, a new task must be to a removed one to be its rewording
@@ -21,12 +22,13 @@ class Mended:
     ticked: bool = False
     added: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()
+    uncertain: tuple[str, ...] = ()  # the open tasks that were put back because they vanished or their check changed
 
 
 def put_back(before: str, after: str, now: str, task_text: str) -> Mended:
     """Mend `now`, given that the agent turned `before` into `after`. A person's edit since then stays."""
-    old, new = read_board(before), read_board(after)
-    current = old.card(task_text)
+    old, new = parse_file(before), parse_file(after)
+    current = old.find(task_text)
     pairs = _pair(old, new)
     ticked = bool(current and current.state not in CLOSED and current in pairs and pairs[current].state == "done")
     rewordings = _rewordings(old, new, current)
@@ -35,118 +37,152 @@ def put_back(before: str, after: str, now: str, task_text: str) -> Mended:
     if faults or ticked:
 
         def is_harmless(source: str) -> bool:
-            trial = read_board(source)
-            copies = any(card.text in rewordings or _has_old_name(card, old) for card in _new_cards(old, trial))
+            trial = parse_file(source)
+            copies = any(task.text in rewordings or _has_old_name(task, old) for task in _new_tasks(old, trial))
             spare_keys = len(trial.outline.all_keys) > max(len(old.outline.all_keys), len(new.outline.all_keys))
-            if any(len(twin.fields("check")) > len(card.fields("check")) for card, twin in _pair(old, trial).items()):
+            if any(_check_lines(twin) > _check_lines(task) for task, twin in _pair(old, trial).items()):
                 return False
             return not copies and not spare_keys and not _faults(old, trial, current, {}, claimed=False)
 
         mended = _carry_over(keep_harmless(before, after, is_harmless), old, new, rewordings)
-    added = tuple(card.text for card in _new_cards(old, read_board(mended)) if card.state in RUNNABLE)
-    return Mended(merge(after, mended, now), ticked, added, tuple(faults))
+    added = tuple(task.text for task in _new_tasks(old, parse_file(mended)) if task.state in RUNNABLE)
+    uncertain = tuple(
+        task.text
+        for task in old.tasks
+        if task.state not in CLOSED and not task.is_group and task not in rewordings.values()
+        if task not in pairs or _check_changed(task, pairs[task], claimed=ticked and task is current)
+    )
+    return Mended(merge(after, _label_new_checks(mended, old), now), ticked, added, tuple(faults), uncertain)
 
 
-def _pair(old: Board, new: Board) -> dict[Card, Card]:
+def _check_lines(task: ParsedTask) -> int:
+    return len(task.fields("check", "agent_check"))
+
+
+def _check_changed(task: ParsedTask, twin: ParsedTask, *, claimed: bool = False) -> bool:
+    """Whether the check or its author changed. An agent that ticks its task may drop the check with NEXT_AUTO."""
+    if claimed and not twin.checks:
+        return False
+    return (twin.checks, twin.public.check_is_agents) != (task.checks, task.public.check_is_agents)
+
+
+def _label_new_checks(source: str, old: ParsedTaskFile) -> str:
+    """A CHECK under a task that the agent added is the agent's, and must not pass for the person's."""
+    parsed = parse_file(source)
+    writer = TaskWriter(parsed)
+    for task in _new_tasks(old, parsed):
+        for found in task.fields("check"):
+            writer.relabel(task, found, "AGENT CHECK")
+    return writer.text()
+
+
+def _pair(old: ParsedTaskFile, new: ParsedTaskFile) -> dict[ParsedTask, ParsedTask]:
     """Each old task with what it is now. Open tasks are matched first, each with an open one if there is one."""
-    by_text: dict[str, list[Card]] = {}
-    for card in sorted(new.cards, key=lambda card: card.state not in CLOSED):
-        by_text.setdefault(gist(card.text), []).append(card)
-    ordered = sorted(old.cards, key=lambda card: card.state in CLOSED)
-    return {card: found.pop() for card in ordered if (found := by_text.get(gist(card.text)))}
+    by_text: dict[str, list[ParsedTask]] = {}
+    for task in sorted(new.tasks, key=lambda task: task.state not in CLOSED):
+        by_text.setdefault(gist(task.text), []).append(task)
+    ordered = sorted(old.tasks, key=lambda task: task.state in CLOSED)
+    return {task: found.pop() for task in ordered if (found := by_text.get(gist(task.text)))}
 
 
-def _new_cards(old: Board, new: Board) -> list[Card]:
+def _new_tasks(old: ParsedTaskFile, new: ParsedTaskFile) -> list[ParsedTask]:
     known = set(_pair(old, new).values())
-    return [card for card in new.cards if card not in known and not card.is_group]
+    return [task for task in new.tasks if task not in known and not task.is_group]
 
 
-def _has_old_name(card: Card, old: Board) -> bool:
-    return old.names.exactly(card.places[0].text) is not None
+def _has_old_name(task: ParsedTask, old: ParsedTaskFile) -> bool:
+    return old.names.exactly(task.places[0].text) is not None
 
 
-def _rewordings(old: Board, new: Board, current: Card | None) -> dict[str, Card]:
+def _rewordings(old: ParsedTaskFile, new: ParsedTaskFile, current: ParsedTask | None) -> dict[str, ParsedTask]:
     """The new tasks that are old ones in other words."""
     from rapidfuzz import fuzz, process  # late, as in merging.py
 
     pairs = _pair(old, new)
-    fresh = [card for card in _new_cards(old, new) if card.state not in CLOSED]
-    texts = [gist(card.text) for card in fresh]
-    found: dict[str, Card] = {}
-    for card in [card for card in old.cards if card not in pairs and card.state not in CLOSED][:_MOST_CARRIED]:
-        if best := process.extractOne(gist(card.text), texts, scorer=fuzz.token_set_ratio, score_cutoff=_REWORDED):
-            found.setdefault(fresh[best[2]].text, card)
+    fresh = [task for task in _new_tasks(old, new) if task.state not in CLOSED]
+    texts = [gist(task.text) for task in fresh]
+    found: dict[str, ParsedTask] = {}
+    for task in [task for task in old.tasks if task not in pairs and task.state not in CLOSED][:_MOST_CARRIED]:
+        if best := process.extractOne(gist(task.text), texts, scorer=fuzz.token_set_ratio, score_cutoff=_REWORDED):
+            found.setdefault(fresh[best[2]].text, task)
     if current and not (current in pairs and pairs[current].state in CLOSED):
-        for card in fresh:
-            is_alike = fuzz.token_set_ratio(gist(card.text), gist(current.text)) >= _REWORDED
+        for task in fresh:
+            is_alike = fuzz.token_set_ratio(gist(task.text), gist(current.text)) >= _REWORDED
             # Text that stands only where the task stood is its rewording, in whatever words.
-            if card is new.next and (current not in pairs or (card.pointers and (is_alike or not card.entry))):
-                found[card.text] = current
+            if task is new.next and (current not in pairs or (task.pointers and (is_alike or not task.entry))):
+                found[task.text] = current
     return found
 
 
-def _faults(old: Board, new: Board, current: Card | None, rewordings: dict[str, Card], *, claimed: bool) -> list[str]:
+def _faults(
+    old: ParsedTaskFile,
+    new: ParsedTaskFile,
+    current: ParsedTask | None,
+    rewordings: dict[str, ParsedTask],
+    *,
+    claimed: bool,
+) -> list[str]:
     """What the agent should not have done. With a claim, the tick and what follows from it are no fault."""
     pairs = _pair(old, new)
     reworded = set(rewordings.values())
     faults = []
-    for card in old.cards:
-        twin = pairs.get(card)
-        if claimed and current and _is_kin(card, current) and twin and twin.state == "done":
-            fault = "changed the check of" if twin.checks and twin.checks != card.checks else ""
+    for task in old.tasks:
+        twin = pairs.get(task)
+        if claimed and current and _is_kin(task, current) and twin and twin.state == "done":
+            fault = "changed the check of" if _check_changed(task, twin, claimed=True) else ""
         else:
-            fault = "reworded" if card in reworded else _fault(card, twin)
-        if fault and not card.is_group:
-            faults.append(f"{fault} “{one_line(card.text, 60)}”")
-    faults += [f"repeated “{one_line(card.text, 60)}”" for card in _new_cards(old, new) if _is_copy(card, old)]
+            fault = "reworded" if task in reworded else _fault(task, twin)
+        if fault and not task.is_group:
+            faults.append(f"{fault} “{one_line(task.text, 60)}”")
+    faults += [f"repeated “{one_line(task.text, 60)}”" for task in _new_tasks(old, new) if _is_copy(task, old)]
     if not faults and not claimed and old.next and _has_moved(old.next, pairs.get(old.next), new):
         faults.append("moved NEXT_AUTO to another task")
-    if Counter(map(gist, old.tasks.discoveries)) - Counter(map(gist, new.tasks.discoveries)):
+    if Counter(map(gist, old.task_list.discoveries)) - Counter(map(gist, new.task_list.discoveries)):
         faults.append("removed discoveries")
     return faults
 
 
-def _is_copy(card: Card, old: Board) -> bool:
-    return card.state not in CLOSED and _has_old_name(card, old)
+def _is_copy(task: ParsedTask, old: ParsedTaskFile) -> bool:
+    return task.state not in CLOSED and _has_old_name(task, old)
 
 
-def _is_kin(card: Card, current: Card) -> bool:
-    return card is current or card is current.parent or card.parent is current
+def _is_kin(task: ParsedTask, current: ParsedTask) -> bool:
+    return task is current or task is current.parent or task.parent is current
 
 
-def _has_moved(card: Card, twin: Card | None, new: Board) -> bool:
-    return new.next is not twin or (bool(card.pointers) and twin is not None and not twin.pointers)
+def _has_moved(task: ParsedTask, twin: ParsedTask | None, new: ParsedTaskFile) -> bool:
+    return new.next is not twin or (bool(task.pointers) and twin is not None and not twin.pointers)
 
 
-def _fault(card: Card, twin: Card | None) -> str:
-    if card.state in CLOSED:
+def _fault(task: ParsedTask, twin: ParsedTask | None) -> str:
+    if task.state in CLOSED:
         return "reopened" if twin and twin.state not in CLOSED else ""
-    if not twin or twin.is_group or (card.entry and not twin.entry):
+    if not twin or twin.is_group or (task.entry and not twin.entry):
         return "removed"
     if twin.state in CLOSED:
         return "ticked" if twin.state == "done" else "dropped"
-    if (twin.state == "blocked") != (card.state == "blocked"):
+    if (twin.state == "blocked") != (task.state == "blocked"):
         return "blocked" if twin.state == "blocked" else "unblocked"
-    if twin.checks != card.checks:
+    if _check_changed(task, twin):
         return "changed the check of"
-    if twin.task.after != card.task.after:
+    if twin.public.after != task.public.after:
         return "changed the AFTER of"
-    if [found.value for found in twin.fields("answer")] != [found.value for found in card.fields("answer")]:
+    if [found.value for found in twin.fields("answer")] != [found.value for found in task.fields("answer")]:
         return "answered for a person on"
-    if twin.task.note != card.task.note:
+    if twin.public.note != task.public.note:
         return "changed the question on"
-    kept = {gist(line) for line in twin.task.details.splitlines()}
-    return "" if all(gist(line) in kept for line in card.task.details.splitlines() if line) else "cut the details of"
+    kept = {gist(line) for line in twin.public.details.splitlines()}
+    return "" if all(gist(line) in kept for line in task.public.details.splitlines() if line) else "cut the details of"
 
 
-def _carry_over(source: str, old: Board, new: Board, rewordings: dict[str, Card]) -> str:
+def _carry_over(source: str, old: ParsedTaskFile, new: ParsedTaskFile, rewordings: dict[str, ParsedTask]) -> str:
     """Add the agent's new tasks and discoveries that went with the lines that were put back."""
-    fresh = [card for card in _new_cards(old, new) if card.state in RUNNABLE and not _has_old_name(card, old)]
-    known = set(old.tasks.discoveries)
+    fresh = [task for task in _new_tasks(old, new) if task.state in RUNNABLE and not _has_old_name(task, old)]
+    known = set(old.task_list.discoveries)
     try:
-        for card in [card for card in fresh if card.text not in rewordings][:_MOST_CARRIED]:
-            source = add_task(source, card.text)
-        for fact in [fact for fact in new.tasks.discoveries if fact not in known][:_MOST_CARRIED]:
+        for task in [task for task in fresh if task.text not in rewordings][:_MOST_CARRIED]:
+            source = add_task(source, task.text, check=task.public.check)
+        for fact in [fact for fact in new.task_list.discoveries if fact not in known][:_MOST_CARRIED]:
             source = add_discovery(source, fact)
     except UnstallError:
         pass  # The file takes no additions, and the repair matters more.

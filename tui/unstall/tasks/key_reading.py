@@ -10,7 +10,7 @@ from unstall.tasks.blocks import Document, Node
 from unstall.tasks.marks import Field
 from unstall.tasks.outline import ANSWER, PARKED, Entry, Key, Scope
 
-_OWN_FIELDS = ("check", "after", "needs", "before", "answer", "status", "priority")
+_OWN_FIELDS = ("check", "agent_check", "after", "needs", "before", "answer", "status", "priority")
 
 
 def gather(nodes: list[Node]) -> Iterator[Node]:

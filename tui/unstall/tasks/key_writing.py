@@ -5,19 +5,19 @@ import re
 
 from unstall.tasks import words
 from unstall.tasks.blocks import Span
-from unstall.tasks.cards import Card, quote
 from unstall.tasks.model import gist
 from unstall.tasks.outline import Entry, Key
-from unstall.tasks.writing import Writer
+from unstall.tasks.parsed_task import ParsedTask, quote
+from unstall.tasks.writing import TaskWriter
 
 _PLAIN_YAML = re.compile(r"[^\W\d][\w ()./-]*")
 
 
-def set_value(writer: Writer, key: Key, span: Span, text: str) -> None:
+def set_value(writer: TaskWriter, key: Key, span: Span, text: str) -> None:
     writer.fill(span, _escaped(writer, key, text))
 
 
-def _escaped(writer: Writer, key: Key, text: str) -> str:
+def _escaped(writer: TaskWriter, key: Key, text: str) -> str:
     if key.node.kind == "row":
         return text.replace("|", "\\|")
     if _in_front_matter(writer, key) and not _PLAIN_YAML.fullmatch(text):
@@ -25,20 +25,20 @@ def _escaped(writer: Writer, key: Key, text: str) -> str:
     return text
 
 
-def _in_front_matter(writer: Writer, key: Key) -> bool:
+def _in_front_matter(writer: TaskWriter, key: Key) -> bool:
     return key.node.line < writer.outline.document.body
 
 
-def belongings(writer: Writer, card: Card) -> list[str]:
+def belongings(writer: TaskWriter, task: ParsedTask) -> list[str]:
     """What the task's slots say that its listed entry does not, as the texts of bullets."""
-    known = {(found.name, found.value) for found in card.entry.fields} if card.entry else set()
+    known = {(found.name, found.value) for found in task.entry.fields} if task.entry else set()
     texts = []
-    for slot in card.slots:
-        if slot.why is None and len(gist(slot.text)) > len(gist(card.text)):
+    for slot in task.slots:
+        if slot.why is None and len(gist(slot.text)) > len(gist(task.text)):
             texts.append(f"Note: {slot.text}")
         for found in slot.fields:
             if found.value and (found.name, found.value) not in known:
-                label = "DEPENDS ON" if found.name == "needs" else found.name.upper()
+                label = "DEPENDS ON" if found.name == "needs" else found.name.upper().replace("_", " ")
                 texts.append(f"{label}:\n```\n{found.value}\n```" if "\n" in found.value else f"{label}: {found.value}")
         # A box among the details would turn into a task of its own.
         details = re.sub(r"(?<=[-*+.] )\[ \] ", "", quote(slot.notes, writer.outline.document.lines))
@@ -47,12 +47,12 @@ def belongings(writer: Writer, card: Card) -> list[str]:
     return texts
 
 
-def vacate(writer: Writer, card: Card) -> None:
+def vacate(writer: TaskWriter, task: ParsedTask) -> None:
     """Take the task out of NEXT_AUTO and NEXT_HUMAN, with all that stands under it there."""
     for name in ("auto", "human"):
         keys = writer.outline.keys(name)
         for key in keys:
-            own = [slot for slot in key.slots if slot in card.slots]
+            own = [slot for slot in key.slots if slot in task.slots]
             for slot in own:
                 for node in slot.parts:
                     writer.delete(node.line, node.end)
@@ -62,21 +62,21 @@ def vacate(writer: Writer, card: Card) -> None:
                     writer.delete(slot.span.line, slot.span.line + 1)
 
 
-def _is_spare(writer: Writer, key: Key, keys: list[Key]) -> bool:
+def _is_spare(writer: TaskWriter, key: Key, keys: list[Key]) -> bool:
     """Whether the key is one line that repeats another, and can go with its value."""
     if len(keys) == 1 or key.slots[0].span.line != key.node.line or _in_front_matter(writer, key):
         return False
     return key is not keys[0] or key.node.kind in ("text", "item")
 
 
-def point(writer: Writer) -> None:
+def point(writer: TaskWriter) -> None:
     """Write the task to run into an empty NEXT_AUTO."""
     for key in writer.outline.keys("auto"):
-        if writer.board.next and key.blank and not key.slots:
-            set_value(writer, key, key.blank, writer.board.next.text)
+        if writer.parsed.next and key.blank and not key.slots:
+            set_value(writer, key, key.blank, writer.parsed.next.text)
 
 
-def hold(writer: Writer, text: str) -> None:
+def hold(writer: TaskWriter, text: str) -> None:
     """Add a value to NEXT_HUMAN, beside those that it has."""
     keys = writer.outline.keys("human")
     if empty := next((key for key in keys if key.blank and not key.slots), None):
@@ -90,7 +90,7 @@ def hold(writer: Writer, text: str) -> None:
         writer.insert(writer.below(keys[-1].node), f"- {text}")
 
 
-def _beside(writer: Writer, key: Key, slot: Entry, text: str) -> None:
+def _beside(writer: TaskWriter, key: Key, slot: Entry, text: str) -> None:
     line, start, end = slot.span
     if line == key.node.line:
         old = writer.lines[line]
@@ -105,7 +105,7 @@ def _beside(writer: Writer, key: Key, slot: Entry, text: str) -> None:
         writer.insert(slot.end, f"{' ' * slot.node.depth}- {text}")
 
 
-def _new_key(writer: Writer, line: str) -> None:
+def _new_key(writer: TaskWriter, line: str) -> None:
     """Under NEXT_AUTO if that is a plain line, and else at the top, below any title."""
     for key in writer.outline.keys("auto"):
         if key.node.kind == "text" and not key.node.children and not key.aside and not _in_front_matter(writer, key):

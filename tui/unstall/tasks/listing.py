@@ -4,16 +4,16 @@ import re
 
 from unstall.tasks import marks
 from unstall.tasks.blocks import Node
-from unstall.tasks.cards import Card
 from unstall.tasks.model import MEDIUM, RUNNABLE
 from unstall.tasks.outline import Entry
+from unstall.tasks.parsed_task import ParsedTask
 from unstall.tasks.tables import columns
-from unstall.tasks.writing import Writer, bullets, in_cell
+from unstall.tasks.writing import TaskWriter, bullets, in_cell
 
 
-def list_task(writer: Writer, text: str, *under: str, near: Card | None = None) -> None:
+def list_task(writer: TaskWriter, text: str, *under: str, near: ParsedTask | None = None) -> None:
     """Add an open task, with bullets under it: above `near` if that keeps a list in order, or where it runs last."""
-    models = {card: card.entry for card in writer.board.cards if card.entry and _is_model(card, card.entry)}
+    models = {task: task.entry for task in writer.parsed.tasks if task.entry and _is_model(task, task.entry)}
     if near in models and not re.search(r"\d", writer.margin(models[near].node)):
         _list_like(writer, models[near], models[near].node.line, text, under)
         return
@@ -31,12 +31,12 @@ def list_task(writer: Writer, text: str, *under: str, near: Card | None = None) 
         new_section(writer, "Backlog", next(ends, len(writer.lines)), f"- {box}{text}", *bullets("  ", under))
 
 
-def _is_model(card: Card, entry: Entry) -> bool:
+def _is_model(task: ParsedTask, entry: Entry) -> bool:
     """Whether a task beside this one would be free to run, and part of no other."""
-    parent = card.parent
+    parent = task.parent
     while parent and parent.is_group and parent.state in RUNNABLE and not parent.after:
         parent = parent.parent
-    return not parent and not card.is_group and entry.scope.state in RUNNABLE
+    return not parent and not task.is_group and entry.scope.state in RUNNABLE
 
 
 def _lateness(entry: Entry) -> tuple[bool, int, bool, int]:
@@ -48,7 +48,7 @@ def _end(entry: Entry) -> int:
     return max([entry.node.end, entry.end, *map(_end, entry.children)])
 
 
-def _list_like(writer: Writer, model: Entry, at: int, text: str, under: tuple[str, ...]) -> None:
+def _list_like(writer: TaskWriter, model: Entry, at: int, text: str, under: tuple[str, ...]) -> None:
     node = model.node
     status = next((found for found in model.fields if found.name == "status" and marks.status(found)), None)
     mark = marks.status(status) if status else None
@@ -77,7 +77,7 @@ def _table_of(node: Node, row: Node) -> Node:
     return node
 
 
-def add_to_section(writer: Writer, section: Node, text: str, *under: str) -> None:
+def add_to_section(writer: TaskWriter, section: Node, text: str, *under: str) -> None:
     """Add a bullet after the section's own lines, or in the place of its "(none)"."""
     own = [node for node in section.children if node.kind not in ("heading", "rule")]
     last = own[-1] if own else None
@@ -93,7 +93,7 @@ def add_to_section(writer: Writer, section: Node, text: str, *under: str) -> Non
         writer.insert(last.end, *([] if last.kind == "item" else [""]), *lines)
 
 
-def new_section(writer: Writer, title: str, at: int, *lines: str) -> None:
+def new_section(writer: TaskWriter, title: str, at: int, *lines: str) -> None:
     """Under a heading that no other section holds."""
     document = writer.outline.document
     is_top = not document.title and any(node.depth == 1 for node in document.headings)

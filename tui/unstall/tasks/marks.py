@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from unstall.tasks import words
 from unstall.tasks.blocks import Node, Span
-from unstall.tasks.model import State
+from unstall.tasks.model import TaskState
 
 KEYS = ("project", "auto", "human")
 
@@ -45,7 +45,7 @@ class Mark(NamedTuple):
     """A place that gives a task a state."""
 
     kind: Literal["box", "tag", "status"]
-    state: State
+    state: TaskState
     word: Span  # what to replace to change the state
     whole: Span  # what to delete to remove it
     reason: str = ""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from unstall.tasks.draft import Draft
+from unstall.tasks.line_editor import LineEditor
 
 _EFFORT = 1_000_000  # characters that one repair may read again; what is not tried by then is left out
 
@@ -18,7 +18,7 @@ def _hunks(old: str, new: str) -> list[_Hunk]:
     from rapidfuzz.distance import Indel  # 5 MB and 12 ms, which a program that only reads tasks is spared
 
     numbers: dict[str, int] = {}
-    before, after = (Draft(text).lines for text in (old, new))
+    before, after = (LineEditor(text).lines for text in (old, new))
     coded = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (before, after))
     found, old_at, new_at = [], 0, 0
     for block in Indel.opcodes(*coded).as_matching_blocks():
@@ -29,11 +29,11 @@ def _hunks(old: str, new: str) -> list[_Hunk]:
 
 
 def _applied(source: str, hunks: list[_Hunk]) -> str:
-    draft = Draft(source)
+    editor = LineEditor(source)
     for hunk in hunks:
-        draft.delete(hunk.start, hunk.end)
-        draft.insert(hunk.end, *hunk.lines)
-    return draft.text()
+        editor.delete(hunk.start, hunk.end)
+        editor.insert(hunk.end, *hunk.lines)
+    return editor.text()
 
 
 def keep_harmless(before: str, after: str, is_harmless: Callable[[str], bool]) -> str:
@@ -79,17 +79,17 @@ def merge(base: str, ours: str, theirs: str) -> str:
     def moved(line: int) -> int:
         return line + sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in their_hunks if hunk.end <= line)
 
-    draft = Draft(theirs)
+    editor = LineEditor(theirs)
     for start, end, lines in (part for hunk in _hunks(base, ours) for part in _by_line(hunk)):
         if start < end and touched.issuperset(range(start, end)):
             continue
         if any(line in theirs_added for line in lines):  # they put it back themselves
             lines = tuple(line for line in lines if line.strip() and line not in theirs_added)
         for line in set(range(start, end)) - touched:
-            draft.delete(moved(line), moved(line) + 1)
+            editor.delete(moved(line), moved(line) + 1)
         inside = next((hunk.start for hunk in their_hunks if hunk.start < start < hunk.end), start)
-        draft.insert(moved(inside), *lines)
-    return draft.text()
+        editor.insert(moved(inside), *lines)
+    return editor.text()
 
 
 def _by_line(hunk: _Hunk) -> list[_Hunk]:

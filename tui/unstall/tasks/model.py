@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal
 from unicodedata import normalize
 
-State = Literal["ready", "active", "blocked", "done", "dropped"]
+TaskState = Literal["ready", "active", "blocked", "done", "dropped"]
 RUNNABLE = ("ready", "active")
 CLOSED = ("done", "dropped")
 MEDIUM = 2  # the priority of a task that states none
@@ -23,13 +23,14 @@ def gist(text: str) -> str:
 @dataclass(frozen=True, slots=True)
 class Task:
     text: str  # its identity; the second task with the same words ends in " (2)"
-    state: State = "ready"
+    state: TaskState = "ready"
     line: int = 0  # from 1
     check: str = ""
     after: tuple[str, ...] = ()  # the tasks that it follows, finished or not
     details: str = ""
     note: str = ""  # why it waits for a person
     priority: int | None = None  # 0 is the most urgent
+    check_is_agents: bool = False  # the agent proposed the check, so passing it is weaker proof
 
     @property
     def is_open(self) -> bool:

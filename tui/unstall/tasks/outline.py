@@ -5,7 +5,7 @@ from typing import Literal
 
 from unstall.tasks.blocks import Document, Node, Span
 from unstall.tasks.marks import Field, Mark
-from unstall.tasks.model import State
+from unstall.tasks.model import TaskState
 
 PARKED = " -- PARKED: "
 ANSWER = "ANSWER:"
@@ -19,7 +19,7 @@ class Scope:
     """What the headings and tasks around a line make of it."""
 
     section: str = ""  # see words.section; "title" for the top of the file
-    state: State = "ready"
+    state: TaskState = "ready"
     priority: int | None = None
     backlog: bool = False
     parent: "Entry | None" = None

@@ -115,9 +115,9 @@ class _Reader:
             return True
         if owner and owner.form == "heading" and found.name in ("check", "after", "answer", "before"):
             owner = self.above or owner
-        if not owner and found.name in ("check", "after", "answer", "status", "needs", "priority"):
+        if not owner and found.name in ("check", "agent_check", "after", "answer", "status", "needs", "priority"):
             owner = self.asked if found.name == "answer" else self.above
-            if owner and found.name not in ("check", "after", "answer") and found.node.line != owner.end:
+            if owner and found.name not in ("check", "agent_check", "after", "answer") and found.node.line != owner.end:
                 return False  # the status of the whole file, say
         if owner is None or (found.name == "status" and owner.form == "heading" and owner.children):
             return False

@@ -6,7 +6,7 @@ import unicodedata
 from functools import lru_cache
 from importlib.resources import files
 
-from unstall.tasks.model import State
+from unstall.tasks.model import TaskState
 
 _LANGUAGES = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -16,15 +16,21 @@ _SECOND_NAME = re.compile(r"/|(?<=[A-Za-z]) (?=[\u4e00-\u9fff])")
 _REASON = re.compile(r"[(（,，;:：|—–]| - |\. ")
 
 QUOTE = "“"  # what follows it is only text
-STATES: tuple[State, ...] = ("ready", "active", "blocked", "dropped", "done")  # of two marks, the later one wins
-_SIGNS: dict[State, str] = {
+STATES: tuple[TaskState, ...] = ("ready", "active", "blocked", "dropped", "done")  # of two marks, the later one wins
+_SIGNS: dict[TaskState, str] = {
     "ready": "⬜☐🔲⚪◻□",
     "active": "🔄🚧",
     "blocked": "⛔🚫🛑⏸",
     "done": "✅✔✓☑☒",
 }
 SIGNS = {sign: state for state, signs in _SIGNS.items() for sign in signs}
-_BOXES: dict[State, str] = {"ready": " _⏳", "active": "/~>*.", "blocked": "!?bBwW", "dropped": "-❌", "done": "xX√"}
+_BOXES: dict[TaskState, str] = {
+    "ready": " _⏳",
+    "active": "/~>*.",
+    "blocked": "!?bBwW",
+    "dropped": "-❌",
+    "done": "xX√",
+}
 BOXES = SIGNS | {mark: state for state, marks in _BOXES.items() for mark in marks}
 
 
@@ -39,7 +45,7 @@ def _table(kind: str) -> dict[str, str]:
     return {name(word): meaning for table in tables for meaning, words in table.items() for word in words.split(",")}
 
 
-def _states(kind: str) -> dict[str, State]:
+def _states(kind: str) -> dict[str, TaskState]:
     return {word: state for word, meaning in _table(kind).items() for state in STATES if state == meaning}
 
 
@@ -47,7 +53,7 @@ def _other(meaning: str) -> set[str]:
     return {name(word) for language in _LANGUAGES.values() for word in language["other"].get(meaning, "").split(",")}
 
 
-def _any_of(words: set[str] | dict[str, State]) -> str:
+def _any_of(words: set[str] | dict[str, TaskState]) -> str:
     """A pattern for whole words. Chinese has no spaces between them."""
     return "|".join(rf"\b{word}\b" if word.isascii() else word for word in sorted(words, key=len)[::-1] if word)
 
@@ -66,7 +72,7 @@ _FILLER = re.compile(_any_of(_other("filler")))
 LEADING = _other("leading") - {""}  # after these, a state word is part of the sentence: "Set it to DONE"
 
 
-def _opened(opener: re.Pattern[str], words: str) -> State | None:
+def _opened(opener: re.Pattern[str], words: str) -> TaskState | None:
     match = opener.match(words)
     return _OPENERS[match[0]] if match else None
 
@@ -81,14 +87,14 @@ def before_reason(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def tag_state(text: str) -> State | None:
+def tag_state(text: str) -> TaskState | None:
     """The state that a tag such as "blocked: no key" or "done 2026-01-05" gives."""
     words = name(before_reason(text))
     return _TAGS.get(words.rstrip("0123456789 ")) or _opened(_TAG_OPENER, words)
 
 
 @lru_cache(maxsize=1024)
-def status_state(text: str) -> State | None:
+def status_state(text: str) -> TaskState | None:
     """The state that the value of a status field gives."""
     head = before_reason(text)
     sign = next((SIGNS[sign] for sign in head if sign in SIGNS), None)
@@ -96,7 +102,7 @@ def status_state(text: str) -> State | None:
     return said or sign or BOXES.get(head.strip("[]`*\ufe0f"))
 
 
-def state_word(state: State, like: str = "") -> str:
+def state_word(state: TaskState, like: str = "") -> str:
     """The word for a state, in the language and the letter case of `like`."""
     speakers = (
         language

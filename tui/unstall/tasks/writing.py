@@ -5,28 +5,28 @@ from collections.abc import Sequence
 
 from unstall.tasks import marks, words
 from unstall.tasks.blocks import Node, Span
-from unstall.tasks.board import Board
-from unstall.tasks.cards import Card
-from unstall.tasks.draft import Draft
-from unstall.tasks.marks import Mark
-from unstall.tasks.model import State
+from unstall.tasks.line_editor import LineEditor
+from unstall.tasks.marks import Field, Mark
+from unstall.tasks.model import TaskState
 from unstall.tasks.outline import Entry
+from unstall.tasks.parsed_file import ParsedTaskFile
+from unstall.tasks.parsed_task import ParsedTask
 
 
-class Writer(Draft):
-    def __init__(self, board: Board) -> None:
-        super().__init__(board.source)
-        self.board = board
-        self.outline = board.outline
+class TaskWriter(LineEditor):
+    def __init__(self, parsed: ParsedTaskFile) -> None:
+        super().__init__(parsed.source)
+        self.parsed = parsed
+        self.outline = parsed.outline
 
     @property
     def uses_boxes(self) -> bool:
         return any(entry.form == "box" for entry in self.outline.entries)
 
-    def word(self, state: State, like: Mark) -> str:
+    def word(self, state: TaskState, like: Mark) -> str:
         """How this file writes "done" or "ready" in marks like this one."""
         was = self.at(like.word)
-        all_marks = (mark for card in self.board.cards for mark in card.marks)
+        all_marks = (mark for task in self.parsed.tasks for mark in task.marks)
         used = [self.at(mark.word) for mark in all_marks if mark.kind == like.kind and mark.state == state]
         if like.kind == "box" and self.lines[like.word.line][: like.word.start].endswith("["):
             return " " if state != "done" else next((one for one in used if one in ("x", "X")), "x")
@@ -39,7 +39,7 @@ class Writer(Draft):
         plain = (one for one in used if like.kind == "status" and one.strip("-—–") and not re.search(r"\d", one))
         return next(plain, "") or words.state_word(state, like=was)
 
-    def restate(self, mark: Mark, state: State) -> None:
+    def restate(self, mark: Mark, state: TaskState) -> None:
         (self.replace if mark.kind == "box" else self.fill)(mark.word, self.word(state, mark))
 
     def fill(self, span: Span, text: str) -> None:
@@ -47,16 +47,16 @@ class Writer(Draft):
         is_tight = span.start == span.end and not self.lines[span.line][: span.start].endswith(" ")
         self.replace(span, f" {text}" if is_tight else text)
 
-    def finish(self, card: Card) -> None:
-        entry = card.entry
+    def finish(self, task: ParsedTask) -> None:
+        entry = task.entry
         assert entry, "only a listed task can be marked"
-        blocks = [mark for mark in card.marks if mark.kind == "tag" and mark.state == "blocked"]
-        for mark in card.marks:
+        blocks = [mark for mark in task.marks if mark.kind == "tag" and mark.state == "blocked"]
+        for mark in task.marks:
             if mark in blocks:
                 self.replace(mark.whole, "")
             else:
                 self.restate(mark, "done")
-        if card.marks != blocks:
+        if task.marks != blocks:
             return
         if entry.form == "heading":
             self.attach(entry, "Status: done")
@@ -80,6 +80,16 @@ class Writer(Draft):
             nested = (self.indent(child.line) for child in node.children if child.kind == "item")
             at = (entry.wrapped or [node])[-1].line + 1 if entry.children else node.end
             self.insert(at, *bullets(next(nested, self.inside(self.margin(node))), texts))
+
+    def relabel(self, task: ParsedTask, found: Field, label: str) -> None:
+        """Give a field another label, and keep its value."""
+        node = found.node
+        if node.span == found.span and task.entry:  # a cell, whose label is its column's header
+            self.replace(found.span, "")
+            self.attach(task.entry, f"{label}: {found.value}")
+        else:
+            old_label = node.span._replace(end=found.span.start) if node.line == found.span.line else node.span
+            self.replace(old_label, f"{label}: ")
 
     def indent(self, line: int) -> str:
         return re.split(r"[^\s>]", self.lines[line], maxsplit=1)[0]

@@ -8,7 +8,7 @@ from unstall.tasks.blocks import LINE_END, Span
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|$)")
 
 
-class Draft:
+class LineEditor:
     """Positions are those of the source, whatever has been changed so far."""
 
     def __init__(self, source: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from unstall.tasks import marks, words
 from unstall.tasks.blocks import Node
 from unstall.tasks.marks import Field, Mark
-from unstall.tasks.model import CLOSED, MEDIUM, RUNNABLE, State, Task, gist
+from unstall.tasks.model import CLOSED, MEDIUM, RUNNABLE, Task, TaskState, gist
 from unstall.tasks.outline import Entry
 
 _CODE = re.compile(r"(`{1,3}) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
@@ -16,22 +16,22 @@ _NO_TASK = Task("")
 
 
 @dataclass(slots=True, eq=False)
-class Card:
+class ParsedTask:
     text: str
     entry: Entry | None = None  # None if only a key names it
-    parent: "Card | None" = None
-    children: list["Card"] = field(default_factory=list)
+    parent: "ParsedTask | None" = None
+    children: list["ParsedTask"] = field(default_factory=list)
     pointers: list[Entry] = field(default_factory=list)  # its slots in NEXT_AUTO
     holds: list[Entry] = field(default_factory=list)  # its slots in NEXT_HUMAN
-    after: list["Card"] = field(default_factory=list)
+    after: list["ParsedTask"] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
-    state: State = "ready"
+    state: TaskState = "ready"
     note: str = ""
     priority: int | None = None
-    before: "Card | None" = None  # the task that it interrupted
+    before: "ParsedTask | None" = None  # the task that it interrupted
     was_interrupted: bool = False
     follows_parent: bool = False  # it is blocked only because the task above it is
-    task: Task = _NO_TASK
+    public: Task = _NO_TASK  # what the rest of the program is shown
     _fields: list[Field] = field(default_factory=list)
 
     @property
@@ -61,13 +61,13 @@ class Card:
         return bool(self.fields("answer"))
 
     @property
-    def prerequisites(self) -> list["Card"]:
+    def prerequisites(self) -> list["ParsedTask"]:
         if not self.parent:
             return self.after
         return [*self.after, *(other for other in self.parent.prerequisites if other is not self)]
 
     @property
-    def needs(self) -> list["Card"]:
+    def needs(self) -> list["ParsedTask"]:
         return [*self.prerequisites, *self.children]
 
     @property
@@ -82,9 +82,9 @@ class Card:
     @property
     def urgency(self) -> int:
         """Interruptions nest: the innermost task runs first, and then the one that it interrupted."""
-        depth, card = 0, self.before
-        while card and card.state in RUNNABLE and depth < _DEEPEST:
-            depth, card = depth + 1, card.before
+        depth, task = 0, self.before
+        while task and task.state in RUNNABLE and depth < _DEEPEST:
+            depth, task = depth + 1, task.before
         return max(2 * depth + self.was_interrupted, self.parent.urgency if self.parent else 0)
 
     @property
@@ -147,11 +147,13 @@ class Card:
 
     @property
     def checks(self) -> list[str]:
-        return list(dict.fromkeys(command(found.value) for found in self.fields("check")))
+        """The person's checks, or else those that the agent proposed."""
+        fields = self.fields("check") or self.fields("agent_check")
+        return list(dict.fromkeys(command(found.value) for found in fields))
 
     def publish(self, lines: list[str]) -> Task:
         checks = self.checks
-        self.task = Task(
+        self.public = Task(
             text=self.text,
             state=self.state,
             line=self.line + 1,
@@ -160,8 +162,9 @@ class Card:
             details=self._details(lines),
             note=self.note if self.state == "blocked" else "",
             priority=self.priority,
+            check_is_agents=bool(checks) and not self.fields("check"),
         )
-        return self.task
+        return self.public
 
     def _details(self, lines: list[str]) -> str:
         found = [f"Part of: {self.parent.text}"] if self.parent else []
@@ -175,7 +178,7 @@ class Card:
 
 
 def _is_none(found: Field) -> bool:
-    if found.name in ("check", "answer"):  # "None of them, use dashes" is an answer
+    if found.name in ("check", "agent_check", "answer"):  # "None of them, use dashes" is an answer
         return len(found.value.split()) == 1 and words.is_nothing(found.value)
     if found.name == "reason":  # "Blocked: no"
         return words.is_nothing(found.value) or words.status_state(found.value) == "ready"

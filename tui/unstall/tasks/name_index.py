@@ -12,7 +12,7 @@ T = TypeVar("T")
 _BREAK = re.compile(r" [-—–(]|[:;,.] |[（：，]")
 
 
-class Names(Generic[T]):
+class NameIndex(Generic[T]):
     def __init__(self, is_open: Callable[[T], bool]) -> None:
         self._is_open = is_open
         self._exact: dict[str, list[T]] = {}
