@@ -29,11 +29,13 @@ class BuiltinAgent:
         return self.conversation.has_answers
 
     async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
-        turn = self.conversation.begin(request.prompt)
-        must_call, preambles = request.force, 0
+        conversation = Conversation() if request.aside else self.conversation
+        turn = conversation.begin(request.prompt)
+        must_call, preambles = request.force and request.tools == "all", 0
         while True:
             response = Response()
-            stream = self._model.respond(self.conversation, request, schemas(only_work=must_call), must_call=must_call)
+            tools = schemas(only_work=must_call, access=request.tools)
+            stream = self._model.respond(conversation, request, tools, must_call=must_call)
             async with aclosing(stream):
                 async for event in stream:
                     if isinstance(event, Response):
@@ -44,11 +46,17 @@ class BuiltinAgent:
                 turn.steps.append(Step(self._model.name_for(request), response.items, response.calls))
             if response.text.strip():
                 yield Reply(response.text)
+            if request.tools == "none":
+                return
+            has_edited = False
             for call in response.calls:
                 yield Started(action := replace(describe(call), started=time.time()))
                 call.result = _INTERRUPTED
-                action, call.result = await self._tools.run(call, action, request.work_only, self._model.result_limit)
+                action, call.result = await self._tools.run(call, action, request, self._model.result_limit)
                 yield replace(action, ended=time.time())
+                has_edited = has_edited or bool(action.edits)
+            if has_edited and request.after_edit and (news := await request.after_edit()):
+                response.calls[-1].result += f"\n{news}"
             preambles = 0 if response.calls else preambles + 1
             if not response.calls and (must_call or not response.commentary or preambles == _MOST_PREAMBLES):
                 return

@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from unstall.agents.base import TurnRequest
 from unstall.agents.builtin import finding
 from unstall.agents.builtin.conversation import Call, Json
 from unstall.agents.builtin.disk import Disk, Refused
@@ -39,7 +39,7 @@ TOOLS = {
 }
 
 
-def schemas(*, only_work: bool) -> list[Json]:
+def schemas(*, only_work: bool, access: str = "all") -> list[Json]:
     return [
         {
             "name": name,
@@ -51,7 +51,7 @@ def schemas(*, only_work: bool) -> list[Json]:
             },
         }
         for name, tool in TOOLS.items()
-        if tool.kind != "read" or not only_work
+        if access in ("all", tool.kind) and (tool.kind != "read" or not only_work)
     ]
 
 
@@ -85,12 +85,13 @@ class Tools:
         self._shell = shell
         self._command_seconds = command_seconds
 
-    async def run(
-        self, call: Call, action: Action, work_only: Callable[[str], bool] | None, limit: int
-    ) -> tuple[Action, str]:
+    async def run(self, call: Call, action: Action, request: TurnRequest, limit: int) -> tuple[Action, str]:
         """The finished action, and what the model is told, in about `limit` characters at most."""
+        work_only = request.work_only
         try:
             arguments = _arguments(call)
+            if request.tools not in ("all", action.kind):
+                raise Refused("Nothing may be changed or run in this turn.")
             if call.name == "shell":
                 return await self._command(action, limit)
             path = self._disk.resolve(arguments.get("path") or ".", work_only, writing=action.kind == "write")
