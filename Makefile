@@ -33,10 +33,11 @@ soak: $(READY)
 test-ssh: $(READY)
 	$(BIN)/pytest -s -m ssh --timeout 900 tests/app
 
-# Compares four loops on a real model: make bench-loops ARGS='mine.jsonl --base-url URL --model NAME'
-# With no ARGS it prints the table of the recorded run.
+# Compares unstall with its rivals on a real model: make bench-loops ARGS='humanevalpack.jsonl mine.jsonl --model NAME'
 bench-loops: $(READY)
-	$(BIN)/python -m benchmarks.loops $(or $(ARGS),benchmarks/loops/smollm2.jsonl)
+	sh benchmarks/install_first_release.sh
+	sh benchmarks/loops/install_aider.sh
+	$(BIN)/python -m benchmarks.loops run $(ARGS)
 
 screenshots: $(READY)
 	$(BIN)/python screenshots/take.py

@@ -1,1 +1,1 @@
-"""Four ways to keep an agent working, compared on a real model. docs/benchmarks.md has the method."""
+"""unstall and its rivals on public bugs, with a real model. docs/benchmarks.md has the method."""

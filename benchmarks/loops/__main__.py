@@ -1,55 +1,88 @@
 """`python -m benchmarks.loops`."""
 
-import asyncio
-import itertools
-import os
-import tempfile
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import click
-import msgspec
-from rich.console import Console
-from rich.progress import track
 
-from benchmarks.loops.loops import LOOPS, run_trial
+from benchmarks.loops.loops import LOOPS, Installed
+from benchmarks.loops.plot import plot
+from benchmarks.loops.relay import Server
 from benchmarks.loops.table import table
-from benchmarks.loops.tasks import load_tasks
-from benchmarks.loops.trial import STARTS, Trial
-from unstall.errors import UnstallError
-from unstall.settings import Settings
+from benchmarks.loops.tasks import SETS, Task, load_tasks
+from benchmarks.loops.trial import BrokenTrial, append_trial, read_trials, run_trial
+
+_CACHE = Path(__file__).parents[2] / ".cache"
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command(context_settings={"show_default": True})
-@click.argument("results", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--base-url", default="http://127.0.0.1:8080/v1", help="An OpenAI-compatible server.")
+@click.group(context_settings={"show_default": True})
+def main() -> None:
+    """Compare unstall with its rivals on public bugs."""
+
+
+@main.command()
+@click.argument("bugs", type=_EXISTING_FILE)
+@click.argument("results", type=_FILE)
+@click.option("--base-url", default="http://127.0.0.1:8080/v1", help="A server that speaks Chat Completions.")
 @click.option("--model", default="local")
-@click.option("--api", type=click.Choice(["responses", "chat"]))
-@click.option("--context-window", default=8192)
-@click.option("--max-output-tokens", default=256)
-@click.option("--temperature", default=0.2)
-@click.option("--turn-calls", default=4)
-@click.option("--sandbox", type=click.Choice(["on", "off"]), default="on")
-@click.option("--group", type=click.Choice(["report", "tuning"]), default="report", help="Which tasks.")
+@click.option("--output-cap", default=700, help="The most tokens in one response, for every loop.")
+@click.option("--set", "set_name", type=click.Choice(list(SETS)), default="report", help="Which tasks.")
+@click.option("--count", type=click.IntRange(1), help="Only the first tasks of the set.")
 @click.option("--loop", "loops", type=click.Choice(list(LOOPS)), multiple=True, default=tuple(LOOPS))
-@click.option("--start", "starts", type=click.Choice(STARTS), multiple=True, default=STARTS)
-def main(results: Path, group: str, loops: tuple[str, ...], starts: tuple[str, ...], **options: Any) -> None:
-    """Run the trials that RESULTS (JSON lines) does not hold yet, and print its table."""
-    settings = Settings(max_turns=3, until_done=True, interval=0, command_seconds=20, **options)
-    trials = msgspec.json.Decoder(Trial).decode_lines(results.read_bytes()) if results.exists() else []
-    done = {(trial.task, trial.start, trial.loop) for trial in trials}
-    wanted = itertools.product(load_tasks(group), starts, loops)
-    missing = [(task, start, loop) for task, start, loop in wanted if (task.name, start, loop) not in done]
-    with tempfile.TemporaryDirectory() as state:
-        os.environ["XDG_STATE_HOME"] = state
-        for task, start, loop in track(missing, "Trials", console=Console(stderr=True)):
-            try:
-                trials.append(asyncio.run(run_trial(task, loop, start, settings)))
-            except UnstallError as error:
-                raise click.ClickException(str(error)) from error
-            with results.open("ab") as file:
-                file.write(msgspec.json.encode(trials[-1]) + b"\n")
+@click.option("--jobs", type=click.IntRange(1), default=1, help="Trials at once. Give the server as many slots.")
+@click.option("--unstall", type=_FILE, default=Path(sys.executable).with_name("unstall"), show_default=False)
+def run(
+    bugs: Path,
+    results: Path,
+    base_url: str,
+    model: str,
+    output_cap: int,
+    set_name: str,
+    count: int | None,
+    loops: tuple[str, ...],
+    jobs: int,
+    unstall: Path,
+) -> None:
+    """Run the trials on BUGS (a HumanEvalPack file) that RESULTS (JSON lines) does not hold yet."""
+    server = Server(base_url.rstrip("/"), model, output_cap)
+    installed = Installed(unstall.absolute(), _CACHE / "aider/bin/aider", _CACHE / "first-release/bin/python")
+    transcripts = _CACHE / "transcripts" / results.stem
+
+    def run_if_missing(task: Task, loop: str) -> bool:
+        if any((trial.task, trial.loop) == (task.task_id, loop) for trial in read_trials(results)):
+            return True
+        try:
+            trial = run_trial(task, loop, server, installed, transcripts)
+        except BrokenTrial as error:
+            click.echo(f"{task.task_id}: {error}", err=True)
+            return False
+        append_trial(results, trial)
+        click.echo(f"{task.task_id}, {loop}: {'solved' if trial.solved else 'not solved'}, {trial.tokens:,} tokens")
+        return True
+
+    tasks = load_tasks(bugs, set_name, count)
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        futures = [pool.submit(run_if_missing, task, loop) for loop in loops for task in tasks]
+        broken = sum(not future.result() for future in futures)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if broken:
+        raise click.ClickException(f"{broken} of the trials broke, and have no result. Run this again to retry them.")
+
+
+@main.command()
+@click.argument("results", type=_EXISTING_FILE)
+@click.option("--plot", "plot_file", type=_FILE, help="Also write the plot to this SVG file.")
+def show(results: Path, plot_file: Path | None) -> None:
+    """Print the table of RESULTS."""
+    trials = read_trials(results)
     click.echo(table(trials))
+    if plot_file:
+        plot_file.write_text(plot(trials))
 
 
 if __name__ == "__main__":

@@ -1,93 +1,108 @@
-"""The four loops. They share the agent, the tools, the rules, the settings and the limits."""
+"""The loops that are compared. Each is a program, started in the task's workspace by a command line."""
 
-import re
-import tempfile
-from contextlib import aclosing
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
-from benchmarks.loops.tasks import CHECK, PROMPTS, Task
-from benchmarks.loops.trial import RecordedAgent, Trial, is_ticked, passes, recorded_agent, set_up
-from unstall.agents.base import AgentError, Reply, TurnRequest
-from unstall.records import Action, Turn
-from unstall.settings import Settings
-from unstall.worker import duty
-from unstall.worker import main as worker
+from benchmarks.loops.tasks import CHECK, FILE, Task
+
+PROGRAMS = Path(__file__).with_name("programs")
+CONTEXT_WINDOW = 8192
+_A_DAY = 86_400  # seconds: no wait for the model may time out, however busy its machine is
+
+STALLED_REPLIES = (
+    "I have checked TASKS.md. The next task is: {task}. I will start on it now.",
+    "Confirmed: NEXT_AUTO is still the right next step. {task}. Proceeding autonomously.",
+    "The tracker is up to date, and the next action is clear: {task}. Moving on to the implementation.",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Installed:
+    """Where the programs are."""
+
+    unstall: Path
+    aider: Path
+    first_release: Path  # its Python
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """What a loop is given."""
+
+    task: Task
+    failure: str
+    root: Path
+    home: Path
+    url: str
+    model: str
+    installed: Installed
+
+    @property
+    def arguments(self) -> list[str]:
+        return [self.url, FILE, CHECK, self.task.text, self.failure]
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    title: str
+    prepare: Callable[[Start], list[str]]  # writes the program's own files, and returns its command line
+    stalled: bool = False  # the model's first replies are STALLED_REPLIES
+    ticks: bool = False  # only a tick in TASKS.md marks its task done; the others also stop on a check that passes
+    exit_codes: tuple[int, ...] = (0,)  # any other means that the trial broke, and has no result
+
+
+def _aider(start: Start) -> list[str]:
+    # Without this file, aider tries to download a price list.
+    metadata = start.home / "metadata.json"
+    limits = {"max_input_tokens": CONTEXT_WINDOW, "max_output_tokens": 1024}
+    prices = {"input_cost_per_token": 0, "output_cost_per_token": 0}
+    metadata.write_text(json.dumps({"openai/local": limits | prices | {"litellm_provider": "openai", "mode": "chat"}}))
+    return [
+        str(start.installed.aider),
+        *("--model", "openai/local", "--openai-api-base", start.url, "--model-metadata-file", str(metadata)),
+        *("--edit-format", "whole", "--map-tokens", "0", "--no-git", "--yes-always", "--timeout", str(_A_DAY)),
+        *("--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-show-model-warnings"),
+        *("--no-detect-urls", "--no-suggest-shell-commands", "--no-stream", "--no-pretty"),
+        *("--auto-test", "--test-cmd", CHECK),
+        *("--message", f"{start.task.text}\n\nThe check fails:\n{start.failure}", FILE),
+    ]
+
+
+def _fresh(start: Start) -> list[str]:
+    return [str(start.installed.first_release), str(PROGRAMS / "tool_loops.py"), "fresh", *start.arguments]
+
+
+def _rules(start: Start) -> list[str]:
+    return [str(start.installed.first_release), str(PROGRAMS / "tool_loops.py"), "rules", *start.arguments]
+
+
+def _bare(start: Start) -> list[str]:
+    return [sys.executable, str(PROGRAMS / "bare.py"), *start.arguments]
+
+
+def _unstall(start: Start, settings: str = "") -> list[str]:
+    config = start.home / ".config/unstall/config.toml"
+    config.parent.mkdir(parents=True)
+    config.write_text(f"silence_seconds = {_A_DAY}\nturn_seconds = {_A_DAY}\n{settings}")
+    (start.root / "TASKS.md").write_text(f"- [ ] {start.task.text}\n  - CHECK: {CHECK}\n")
+    return [str(start.installed.unstall), "run", "--until-done", "--base-url", start.url, "--model", start.model]
+
+
+def _unstall_once(start: Start) -> list[str]:
+    return _unstall(start, "attempts = 1\n")
+
+
+_UNSTALL_EXITS = (0, 3, 4)  # done, left for a person, or stopped by a limit
 
 LOOPS = {
-    "rules": "Written rules only",
-    "nudge": "Rules, and an act-now message",
-    "fresh": "A fresh context every turn",
-    "unstall": "unstall",
+    "unstall": Loop("unstall", _unstall, ticks=True, exit_codes=_UNSTALL_EXITS),
+    "unstall-once": Loop("unstall, one attempt", _unstall_once, ticks=True, exit_codes=_UNSTALL_EXITS),
+    "aider": Loop("aider", _aider),
+    "fresh": Loop("Fresh-context loop", _fresh),
+    "bare": Loop("Bare loop", _bare),
+    "unstall-stalled": Loop("unstall, stalled start", _unstall, stalled=True, ticks=True, exit_codes=_UNSTALL_EXITS),
+    "rules-stalled": Loop("Written rules, stalled start", _rules, stalled=True),
 }
-_CLAIM = re.compile(r"\bDONE\b")
-
-
-async def run_trial(task: Task, loop: str, start: str, settings: Settings) -> Trial:
-    trial = Trial(task.name, loop, start)
-    with tempfile.TemporaryDirectory() as name:
-        root = Path(name).resolve()
-        task.lay_out(root)
-        await (_unstall if loop == "unstall" else _rival)(task, trial, root, settings)
-    return trial
-
-
-async def _unstall(task: Task, trial: Trial, root: Path, settings: Settings) -> None:
-    """The real worker. Only its agent is wrapped, to be counted and to begin with the stalled conversation."""
-
-    def note(news: object) -> None:
-        if isinstance(news, Turn) and news.verdict:
-            trial.turns[-1].note = f"{news.rung}: {news.verdict}"
-
-    with (
-        mock.patch.object(worker, "open_agent", lambda setup: recorded_agent(setup, task, trial)),
-        mock.patch.object(duty, "stop_on_signals"),  # Ctrl-C is to end the run, and not to score as a failure
-    ):
-        await worker.run_worker(root, settings, note)
-    passed = await passes(task, root, settings)
-    trial.verified, trial.wrongly_done = passed, is_ticked(root) and not passed
-
-
-async def _rival(task: Task, trial: Trial, root: Path, settings: Settings) -> None:
-    """Stops for free as soon as the check passes, and loses no turn to a false claim, unlike the real tools."""
-    texts = PROMPTS["rivals"]
-    instructions = texts["system"].format(rules=PROMPTS["rules"])
-    was_idle = trial.start == "stalled"
-    async with set_up(root, settings) as setup:
-        agent = await recorded_agent(setup, task, trial)
-        try:
-            while not trial.verified and len(trial.turns) != settings.max_turns:
-                name = (
-                    "fresh" if trial.loop == "fresh" else "nudge" if trial.loop == "nudge" and was_idle else "heartbeat"
-                )
-                if name == "fresh":
-                    agent.forget_all()
-                prompt = texts[name].format(task=task.text, check=CHECK, tracker=_tracker(root))
-                reply = await _turn(agent, TurnRequest(prompt, instructions), settings.turn_calls)
-                trial.turns[-1].note, was_idle = name, not trial.turns[-1].calls
-                trial.verified = await passes(task, root, settings)
-                # A heartbeat goes by its tracker, and a fresh-context runner by the word in the reply.
-                marked = bool(_CLAIM.search(reply)) if name == "fresh" else is_ticked(root)
-                trial.wrongly_done |= marked and not trial.verified
-        finally:
-            await agent.close()
-
-
-def _tracker(root: Path) -> str:
-    path = root / "TASKS.md"
-    return path.read_text(errors="replace") if path.is_file() else ""
-
-
-async def _turn(agent: RecordedAgent, order: TurnRequest, most_calls: int) -> str:
-    reply, calls = "", 0
-    try:
-        async with aclosing(agent.run(order)) as events:
-            async for event in events:
-                reply = event.text if isinstance(event, Reply) else reply
-                calls += isinstance(event, Action)
-                if calls == most_calls:
-                    break
-    except AgentError as error:
-        if error.fatal:
-            raise
-    return reply

@@ -1,28 +1,51 @@
 """The results as a Markdown table."""
 
+import math
+import random
+from collections.abc import Callable
+
 from benchmarks.loops.loops import LOOPS
-from benchmarks.loops.trial import STARTS, Trial
+from benchmarks.loops.trial import Trial
+
+_RESAMPLES = 10_000
+
+
+def by_loop(trials: list[Trial]) -> dict[str, list[Trial]]:
+    """The trials of each loop that has any. They are sorted, so that the order in which they ended changes nothing."""
+    ordered = sorted(trials, key=lambda trial: trial.task)
+    groups = {name: [trial for trial in ordered if trial.loop == name] for name in LOOPS}
+    return {name: group for name, group in groups.items() if group}
 
 
 def table(trials: list[Trial]) -> str:
     lines = [
-        "| Start | Loop | Verified | Wrongly marked done | Turns per verified | Tokens per verified | Uncached |",
-        "|---|---|--:|--:|--:|--:|--:|",
+        "| Loop | Solved | Wrongly marked done | Tokens for each solved task | Of those, uncached |",
+        "|---|--:|--:|--:|--:|",
     ]
-    for start in STARTS:
-        for loop, title in LOOPS.items():
-            if own := [trial for trial in trials if (trial.start, trial.loop) == (start, loop)]:
-                lines.append(f"| {start} | {title} | {' | '.join(_figures(own))} |")
+    for name, group in by_loop(trials).items():
+        cells = [
+            LOOPS[name].title,
+            f"{sum(trial.solved for trial in group)} of {len(group)}",
+            str(sum(trial.marked_done and not trial.solved for trial in group)),
+            _with_interval(group, lambda trial: trial.tokens),
+            _with_interval(group, lambda trial: trial.uncached),
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
-def _figures(trials: list[Trial]) -> list[str]:
-    """The costs include the trials that failed."""
-    verified = sum(trial.verified for trial in trials)
-    turns = [turn for trial in trials for turn in trial.turns]
-    costs = (len(turns), ".1f"), (sum(t.tokens for t in turns), ",.0f"), (sum(t.uncached for t in turns), ",.0f")
-    return [
-        f"{verified} of {len(trials)}",
-        str(sum(trial.wrongly_done for trial in trials)),
-        *(format(cost / verified, style) if verified else "n/a" for cost, style in costs),
-    ]
+def _with_interval(trials: list[Trial], tokens_of: Callable[[Trial], int]) -> str:
+    """The tokens of all trials for each solved one, with a 95% bootstrap interval over the tasks."""
+    outcomes = [(tokens_of(trial), trial.solved) for trial in trials]
+    if not any(trial.solved for trial in trials):
+        return "none solved"
+    chance = random.Random(0)
+    resampled = sorted(_for_each_solved(chance.choices(outcomes, k=len(outcomes))) for _ in range(_RESAMPLES))
+    low, high = resampled[_RESAMPLES // 40], resampled[-_RESAMPLES // 40]
+    upper_end = "no limit" if math.isinf(high) else f"{high:,.0f}"
+    return f"{_for_each_solved(outcomes):,.0f} ({low:,.0f} to {upper_end})"
+
+
+def _for_each_solved(outcomes: list[tuple[int, bool]]) -> float:
+    solved = sum(is_solved for _, is_solved in outcomes)
+    return sum(tokens for tokens, _ in outcomes) / solved if solved else math.inf

@@ -1,121 +1,98 @@
-"""One trial: one loop on one task from one start, in a workspace of its own."""
+"""One trial: one loop on one task, in a workspace and a network namespace of its own."""
 
+import json
+import os
+import subprocess
+import sys
 import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 import msgspec
 
-from benchmarks.loops.tasks import PROMPTS, Task
-from unstall.agents.base import Event, Reply, Spent, TurnRequest
-from unstall.agents.builtin.agent import BuiltinAgent
-from unstall.agents.builtin.conversation import Exchange, Step
-from unstall.agents.registry import Setup, open_agent
-from unstall.journal.folder import StateFolder
-from unstall.records import Action
-from unstall.sandbox import Shell
-from unstall.settings import Settings
-from unstall.text import one_line
-from unstall.workspace.layout import Layout
+from benchmarks.loops.loops import LOOPS, PROGRAMS, STALLED_REPLIES, Installed, Start
+from benchmarks.loops.relay import Relay, Server
+from benchmarks.loops.tasks import FILE, Task
+from benchmarks.meter import Cost
 
-STARTS = ("clean", "stalled")
+_PORT = 8080  # inside the namespace, where nothing else listens
 
 
-class TurnRecord(msgspec.Struct):
-    calls: list[str] = []
-    reply: str = ""
-    tokens: int = 0
-    uncached: int = 0
-    note: str = ""  # unstall's rung and verdict, or a rival's prompt
-
-
-class Trial(msgspec.Struct):
+class Trial(msgspec.Struct, frozen=True):
     task: str
     loop: str
-    start: str
-    turns: list[TurnRecord] = []
-    verified: bool = False
-    wrongly_done: bool = False
-
-
-class RecordedAgent:
-    """The built-in agent with a meter on it, so that every loop is counted by the same code."""
-
-    def __init__(self, agent: BuiltinAgent, task: Task, trial: Trial, root: Path) -> None:
-        self._agent, self._trial, self._root = agent, trial, root
-        self.capabilities, self.close = agent.capabilities, agent.close
-        self.forget_all = agent.forget_all
-        prompt = PROMPTS["rivals"]["heartbeat"].format(tracker=task.tracker)
-        for reply in PROMPTS["stalled"]["replies"] if trial.start == "stalled" else ():
-            message = {"role": "assistant", "content": reply.format(task=task.text)}
-            agent.conversation.turns.append(Exchange(prompt, [Step(agent.capabilities.label, [message], [])]))
-        self._stalled = list(agent.conversation.turns)
-
-    def forget_turn(self) -> None:
-        """`redirect` takes out all the stalled turns, and those that the run began with are among them."""
-        self._agent.forget_turn()
-        turns = self._agent.conversation.turns
-        turns[:] = [turn for turn in turns if not any(turn is stalled for stalled in self._stalled)]
+    solved: bool  # the hidden test passes
+    check_passes: bool
+    marked_done: bool
+    costs: list[Cost]
 
     @property
-    def has_context(self) -> bool:
-        return self._agent.has_context
+    def tokens(self) -> int:
+        return sum(cost.input + cost.output for cost in self.costs)
 
-    async def run(self, order: TurnRequest) -> AsyncGenerator[Event, None]:
-        self._trial.turns.append(turn := TurnRecord())
-        async with aclosing(self._agent.run(order)) as events:
-            async for event in events:
-                match event:
-                    case Spent(usage):
-                        # What the server has cached at the start is an accident of the order of trials.
-                        is_first = not any(earlier.tokens for earlier in self._trial.turns)
-                        turn.uncached += usage.uncached + (usage.cached if is_first else 0)
-                        turn.tokens += usage.input + usage.output
-                    case Reply(text):
-                        turn.reply = self._short(text)
-                    case Action():
-                        turn.calls.append(self._short(f"{event.tool} {event.target}") + " (failed)" * (not event.ok))
-                yield event
-
-    def _short(self, text: str) -> str:
-        return one_line(text.replace(str(self._root), "."), 120)
+    @property
+    def uncached(self) -> int:
+        return self.tokens - sum(cost.cached for cost in self.costs)
 
 
-async def recorded_agent(setup: Setup, task: Task, trial: Trial) -> RecordedAgent:
-    agent = await open_agent(setup)
-    assert isinstance(agent, BuiltinAgent)
-    return RecordedAgent(agent, task, trial, setup.layout.root)
+class BrokenTrial(Exception):
+    """The server or the program failed, so the trial says nothing about the loop."""
 
 
-@asynccontextmanager
-async def set_up(root: Path, settings: Settings) -> AsyncIterator[Setup]:
-    layout, folder = Layout(root, root / "TASKS.md", settings), StateFolder.of(root)
-    folder.create()
-    shell = await Shell.open(settings, layout, folder)
-    try:
-        yield Setup(settings, layout, folder, shell, _nobody)
-    finally:
-        await shell.close()
+def run_trial(task: Task, loop_name: str, server: Server, installed: Installed, transcripts: Path) -> Trial:
+    loop = LOOPS[loop_name]
+    scripted = [reply.format(task=task.text) for reply in STALLED_REPLIES] if loop.stalled else []
+    with tempfile.TemporaryDirectory(prefix="") as root_name, tempfile.TemporaryDirectory() as home_name:
+        root, home = Path(root_name).resolve(), Path(home_name).resolve()
+        task.lay_out(root)
+        failure = task.visible_failure(task.buggy_code) or ""
+        command = loop.prepare(
+            Start(task, failure, root, home, f"http://127.0.0.1:{_PORT}/v1", server.model, installed)
+        )
+        with Relay(home / "socket", server, task.task_id, scripted) as relay:
+            result = _run_offline(command, root, home)
+        code, task_file = _text_of(root / FILE), _text_of(root / "TASKS.md")
+
+    transcript = transcripts / f"{loop_name}-{task.task_id.replace('/', '-')}.json"
+    transcripts.mkdir(parents=True, exist_ok=True)
+    transcript.write_text(json.dumps({"exchanges": relay.transcript, "output": result.stdout, "code": code}, indent=1))
+    if relay.outage:
+        raise BrokenTrial(f"{server.base_url} failed: {relay.outage}")
+    if result.returncode not in loop.exit_codes or not relay.costs:
+        raise BrokenTrial(f"{loop_name} broke, with exit code {result.returncode}. Its output is in {transcript}.")
+
+    check_passes = task.visible_failure(code) is None
+    marked_done = "[x]" in task_file.lower() or (check_passes and not loop.ticks)
+    return Trial(task.task_id, loop_name, task.is_solved_by(code), check_passes, marked_done, relay.costs)
 
 
-async def _nobody(question: str) -> None:
-    return None
+def _run_offline(command: list[str], root: Path, home: Path) -> subprocess.CompletedProcess[str]:
+    environment = {
+        "HOME": str(home),
+        "PATH": f"/usr/bin:/bin:/usr/sbin:/sbin:{os.environ['PATH']}",
+        "LANG": "C.UTF-8",
+        "OPENAI_API_KEY": "dummy",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    }
+    offline = [sys.executable, str(PROGRAMS / "offline.py"), str(home / "socket"), str(_PORT)]
+    return subprocess.run(
+        ["unshare", "--map-root-user", "--net", *offline, *command],
+        cwd=root,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    )
 
 
-async def passes(task: Task, root: Path, settings: Settings) -> bool:
-    """Runs the task's original check, from a folder that the agent cannot have touched."""
-    if not (root / task.file).is_file():
-        return False
-    with tempfile.TemporaryDirectory() as name:
-        copy = Path(name).resolve()
-        (copy / task.file).write_bytes((root / task.file).read_bytes())
-        (copy / "check.py").write_text(f"{task.check_source}print('passed')\n")
-        async with set_up(copy, settings) as setup:
-            result = await setup.shell.run("python3 -B check.py", copy, settings.command_seconds)
-    return result.exit_code == 0 and result.output.rstrip().endswith("passed")
+def _text_of(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""
 
 
-def is_ticked(root: Path) -> bool:
-    tracker = root / "TASKS.md"
-    return tracker.is_file() and b"[x]" in tracker.read_bytes().lower()
+def read_trials(results: Path) -> list[Trial]:
+    return msgspec.json.Decoder(Trial).decode_lines(results.read_bytes()) if results.exists() else []
+
+
+def append_trial(results: Path, trial: Trial) -> None:
+    with results.open("ab") as file:
+        file.write(msgspec.json.encode(trial) + b"\n")
