@@ -1,7 +1,7 @@
 import pytest
 
 from support.stage import Stage
-from unstall.app import ink
+from unstall.app import styled_text
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +11,7 @@ def plain_environment(monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
     for name in ("VISUAL", "COLUMNS", "LINES"):
         monkeypatch.delenv(name, raising=False)
-    ink._masker.cache_clear()
+    styled_text._masker.cache_clear()
 
 
 @pytest.fixture

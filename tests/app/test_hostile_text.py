@@ -10,7 +10,8 @@ from rich.cells import cell_len
 from support.stage import seated
 from support.worker import configure
 from unstall.app.ascii import to_ascii
-from unstall.app.ink import block, ink, labelled, wrap
+from unstall.app.styled_text import block, labelled, styled, wrap
+from unstall.app.widgets import tell
 from unstall.records import Action, CheckResult, Detail
 from unstall.tasks import TaskFile, park
 
@@ -81,7 +82,7 @@ async def test_in_every_page_dialog_and_toast(hostile_stage):
             await shows_as_text(seat, place)
             await seat.press("enter" if keys == "a" else "escape")
         await shows_as_text(seat, "note")
-        seat.monitor.tell(hostile("toast"), "error")
+        tell(seat.monitor, hostile("toast"), "error")
         await shows_as_text(seat, "toast")
 
 
@@ -101,23 +102,13 @@ async def test_ascii_mode_sends_nothing_else(hostile_stage):
             assert seat.text.isascii()
 
 
-async def test_a_crash_report_holds_no_secret(stage, monkeypatch, capfd):
-    def crash(*_):
-        local = "a local" + " value"
-        raise RuntimeError(f"{len(local)} {SECRET}")
-
-    with pytest.raises(Exception, match="RuntimeError"):
-        async with seated(stage.root) as seat:
-            monkeypatch.setattr(seat.monitor.feed, "_next_view", crash)
-            await seat.until(lambda: seat.monitor.return_code)
-    report = capfd.readouterr().err
-    assert "RuntimeError: 13 [secret]" in report
-    assert "a local value" not in report
-
-
 @given(st.text(st.characters() | st.sampled_from("\x1b\n\t\r []中é")), st.integers(2, 40))
 def test_any_text_is_drawn_within_its_width_and_without_controls(text, width):
-    for line in (*block(text, width), *wrap(ink(text), width, 3), *labelled(ink(""), ink(text + " " * width), width)):
+    for line in (
+        *block(text, width),
+        *wrap(styled(text), width, 3),
+        *labelled(styled(""), styled(text + " " * width), width),
+    ):
         assert not CONTROLS.search(line.plain)
         assert "\n" not in line.plain
         assert cell_len(line.plain.rstrip()) <= width

@@ -5,8 +5,7 @@ from textual.events import Key, Paste
 
 from support.stage import TASK, seated
 from support.worker import configure
-from unstall.app.keys import ENTRIES, GROUPS
-from unstall.app.steering import Steering
+from unstall.app.keys import ACTIONS, GROUPS
 from unstall.journal.inbox import Command, Verb
 from unstall.journal.status import Refusal
 from unstall.tasks import TaskFile, park
@@ -57,7 +56,6 @@ async def test_each_key_sends_its_command(stage):
 
 def test_every_verb_has_a_way_in():
     assert {command.verb for *_, command in WAYS_IN} | {"answer"} == set(get_args(Verb)) - {"restore"}
-    assert all(hasattr(Steering, entry.name) for entry in (*GROUPS["Steer"], *GROUPS["Answer"]))
 
 
 async def test_answering_picks_among_the_waiting_tasks(stage):
@@ -125,8 +123,8 @@ async def test_a_key_that_cannot_act_says_why(stage):
 async def test_read_only_steers_nothing(stage):
     stage.story()
     async with seated(stage.root, read_only=True) as seat:
-        for entry in (*GROUPS["Steer"], *GROUPS["Answer"]):
-            await seat.press(entry.keys)
+        for action in (*GROUPS["Steer"], *GROUPS["Answer"]):
+            await seat.press(action.keys)
         await seat.see("This monitor is read-only.")
         assert "pause" not in seat.text
         assert stage.commands() == []
@@ -149,10 +147,18 @@ async def test_the_palette_runs_an_action_by_name(stage):
         assert await sent(seat, stage) == [Command("force")]
 
 
+async def test_the_palette_runs_the_action_named_when_all_keys_arrive_at_once(stage):
+    async with seated(stage.root) as seat:
+        for character in ":force":
+            seat.monitor.post_message(Key(character, character))
+        seat.monitor.post_message(Key("enter", "\r"))
+        assert await sent(seat, stage) == [Command("force")]
+
+
 async def test_help_lists_every_action(stage):
     async with seated(stage.root, (160, 50)) as seat:
         await seat.press("?")
-        await seat.see(*(entry.help for entry in ENTRIES.values()))
+        await seat.see(*(action.help for action in ACTIONS.values()))
 
 
 @pytest.mark.parametrize("key", ["f", "space"])

@@ -114,15 +114,15 @@ def test_a_bad_remapping_is_named(keys, problem):
 
 
 def test_no_two_actions_share_a_default_key():
-    keys = [key for group in GROUPS.values() for entry in group for key in entry.keys.split()]
+    keys = [key for group in GROUPS.values() for action in group for key in action.keys.split()]
     assert len(keys) == len(set(keys))
 
 
 def test_the_manual_has_the_registry_s_table():
     rows = [
-        f"| {' '.join(f'`{key}`' for key in entry.keys.split())} | {entry.help} | `{entry.name}` |"
+        f"| {' '.join(f'`{key}`' for key in action.keys.split())} | {action.help} | `{action.name}` |"
         for group in GROUPS.values()
-        for entry in group
+        for action in group
     ]
     table = "\n".join(["| Key | What it does | Name |", "|---|---|---|", *rows]) + "\n\n"
     manual = (Path(__file__).parents[2] / "docs" / "monitor.md").read_text(encoding="utf-8")

@@ -26,10 +26,10 @@ if TYPE_CHECKING:
     from unstall.workspace.layout import Layout
 
 RECENT_TURNS = 60
-_PULSE = 2.0  # A killed worker sends no event.
-_STARTING_PULSE = 0.1
-_BREATH = 0.025  # between views, so that a storm of events leaves time for keys
-_AGE = 20  # after which "3 min ago" is drawn again
+_POLL_SECONDS = 2.0  # A killed worker sends no event.
+_STARTING_POLL_SECONDS = 0.1
+_PAUSE_SECONDS = 0.025  # between views, so that a storm of events leaves time for keys
+_REDRAW_SECONDS = 20  # after which "3 min ago" is drawn again
 
 
 class Feed:
@@ -97,15 +97,16 @@ class Feed:
                     leave.set()
                     watched, leave = wanted, threading.Event()
                     threading.Thread(target=self._watch, args=(*wanted, leave), daemon=True).start()
+                is_starting = view.status.state == "starting"
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_STARTING_PULSE if view.status.state == "starting" else _PULSE):
+                    async with asyncio.timeout(_STARTING_POLL_SECONDS if is_starting else _POLL_SECONDS):
                         await self._woken.wait()
                 self._woken.clear()
                 self._waking = False
                 new = await self._next_view()
-                if new != view or (new.moving and new.now - view.now > _AGE):
+                if new != view or (new.moving and new.now - view.now > _REDRAW_SECONDS):
                     yield (view := new)
-                await asyncio.sleep(_BREATH)
+                await asyncio.sleep(_PAUSE_SECONDS)
         finally:
             leave.set()
 
@@ -118,11 +119,11 @@ class Feed:
         settings = msgspec.structs.replace(session.settings, project=projects)
         try:
             # Two watchers, so that the worker's news never queues behind the workspace's.
-            with Watcher(self._nudge) as urgent, Watcher(self._touch) as workspace:
+            with Watcher(self._wake_from_thread) as urgent, Watcher(self._note_file) as workspace:
                 urgent.watch_folder(session.folder.status.parent)
                 if task_file:
                     urgent.watch_folder(task_file.resolve().parent)
-                self._nudge()
+                self._wake_from_thread()
                 self._layout = Layout(session.root, task_file or session.root / "TASKS.md", settings)
                 workspace.watch_workspace(self._layout)
                 self._watch_problem = lambda: workspace.problem
@@ -131,11 +132,11 @@ class Feed:
             problem = f"Cannot watch the files: {error}"
             self._watch_problem = lambda: problem
 
-    def _touch(self, path: Path) -> None:
+    def _note_file(self, path: Path) -> None:
         self._files.note(path)
-        self._nudge()
+        self._wake_from_thread()
 
-    def _nudge(self, _path: Path | None = None) -> None:
+    def _wake_from_thread(self, _path: Path | None = None) -> None:
         if not self._waking:
             self._waking = True
             with suppress(RuntimeError):  # The monitor has closed.

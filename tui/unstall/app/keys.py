@@ -7,13 +7,13 @@ from textual.content import Content
 from textual.events import Key
 from textual.keys import Keys
 
-from unstall.app.ink import ACCENT, MUTED, ink
+from unstall.app.styled_text import ACCENT, MUTED, styled
 from unstall.errors import UnstallError
 from unstall.settings import config_file
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class KeyAction:
     name: str  # as the `keys` setting knows it
     keys: str
     label: str  # for the key bar
@@ -22,54 +22,54 @@ class Entry:
 
 GROUPS = {
     "Steer": (
-        Entry("pause", "p", "pause", "Pause at once, or resume"),
-        Entry("resume", "r", "resume", "Resume, or start a stopped worker"),
-        Entry("force", "f", "force", "Force work on the task, in a fresh context"),
-        Entry("beat", "b", "beat", "Start the next turn now"),
-        Entry("interrupt", "i", "interrupt", "Interrupt the running turn"),
-        Entry("skip", "s", "skip", "Skip the task"),
-        Entry("say", "m", "message", "Message the agent"),
-        Entry("edit", "e", "edit tasks", "Edit the task file in $EDITOR"),
-        Entry("wrong", "w", "wrong", "Mark the selected verdict as wrong"),
-        Entry("stop", "x", "stop", "Stop the worker, and stay here"),
+        KeyAction("pause", "p", "pause", "Pause at once, or resume"),
+        KeyAction("resume", "r", "resume", "Resume, or start a stopped worker"),
+        KeyAction("force", "f", "force", "Force work on the task, in a fresh context"),
+        KeyAction("beat", "b", "turn now", "Start the next turn now"),
+        KeyAction("interrupt", "i", "interrupt", "Interrupt the running turn"),
+        KeyAction("skip", "s", "skip", "Skip the task"),
+        KeyAction("say", "m", "message", "Message the agent"),
+        KeyAction("edit", "e", "edit tasks", "Edit the task file in $EDITOR"),
+        KeyAction("wrong", "w", "wrong", "Mark the selected verdict as wrong"),
+        KeyAction("stop", "x", "stop", "Stop the worker, and stay here"),
     ),
     "Answer": (
-        Entry("answer", "a", "answer", "Answer a task that waits for you"),
-        Entry("allow", "y", "allow", "Allow what the agent asks to do"),
-        Entry("deny", "n", "deny", "Deny what the agent asks to do"),
-        Entry("keep", "c", "carry on", "Keep half-done work, and carry on"),
-        Entry("rollback", "R", "roll back", "Roll half-done work back"),
-        Entry("undo", "u", "undo", "Undo the lines put back in the task file"),
+        KeyAction("answer", "a", "answer", "Answer a task that waits for you"),
+        KeyAction("allow", "y", "allow", "Allow what the agent asks to do"),
+        KeyAction("deny", "n", "deny", "Deny what the agent asks to do"),
+        KeyAction("keep", "c", "carry on", "Keep half-done work, and carry on"),
+        KeyAction("rollback", "R", "roll back", "Roll half-done work back"),
+        KeyAction("undo", "u", "undo", "Undo the lines put back in the task file"),
     ),
     "Look": (
-        Entry("open", "enter", "details", "Open the selected turn"),
-        Entry("tasks", "t", "tasks", "List the tasks, with turns and cost"),
-        Entry("filter", "/", "filter", "Filter the history"),
-        Entry("next_stall", "]", "next stall", "Go to the next stall"),
-        Entry("previous_stall", "[", "previous stall", "Go to the previous stall"),
-        Entry("theme", "T", "theme", "Switch to the next theme"),
-        Entry("palette", ": ctrl+p", "commands", "Find an action by name"),
-        Entry("help", "? f1", "help", "Show every key"),
+        KeyAction("open", "enter", "details", "Open the selected turn"),
+        KeyAction("tasks", "t", "tasks", "List the tasks, with turns and cost"),
+        KeyAction("filter", "/", "filter", "Filter the history"),
+        KeyAction("next_stall", "]", "next stall", "Go to the next stall"),
+        KeyAction("previous_stall", "[", "previous stall", "Go to the previous stall"),
+        KeyAction("theme", "T", "theme", "Switch to the next theme"),
+        KeyAction("palette", ": ctrl+p", "commands", "Find an action by name"),
+        KeyAction("help", "? f1", "help", "Show every key"),
     ),
     "Move": (
-        Entry("up", "up k", "up", "Up a line"),
-        Entry("down", "down j", "down", "Down a line"),
-        Entry("page_up", "pageup ctrl+u", "page up", "Up a page"),
-        Entry("page_down", "pagedown ctrl+d space", "page down", "Down a page"),
-        Entry("top", "home g", "top", "To the top"),
-        Entry("bottom", "end G", "follow", "To the bottom, which follows new turns"),
-        Entry("previous_turn", "left h", "older", "In a turn: the one before"),
-        Entry("next_turn", "right l", "newer", "In a turn: the one after"),
-        Entry("section", "tab", "section", "In a turn: the next section"),
-        Entry("back", "escape", "back", "Back out, or clear the filter"),
+        KeyAction("up", "up k", "up", "Up a line"),
+        KeyAction("down", "down j", "down", "Down a line"),
+        KeyAction("page_up", "pageup ctrl+u", "page up", "Up a page"),
+        KeyAction("page_down", "pagedown ctrl+d space", "page down", "Down a page"),
+        KeyAction("top", "home g", "top", "To the top"),
+        KeyAction("bottom", "end G", "follow", "To the bottom, which follows new turns"),
+        KeyAction("previous_turn", "left h", "older", "In a turn: the one before"),
+        KeyAction("next_turn", "right l", "newer", "In a turn: the one after"),
+        KeyAction("section", "tab", "section", "In a turn: the next section"),
+        KeyAction("back", "escape", "back", "Back out, or clear the filter"),
     ),
     "Leave": (
-        Entry("detach", "d", "detach", "Leave, and let the worker go on"),
-        Entry("quit", "q ctrl+c", "quit", "Leave, and stop a worker started here"),
-        Entry("suspend", "ctrl+z", "suspend", "Suspend to the shell; `fg` comes back"),
+        KeyAction("detach", "d", "detach", "Leave, and let the worker go on"),
+        KeyAction("quit", "q ctrl+c", "quit", "Leave, and stop a worker started here"),
+        KeyAction("suspend", "ctrl+z", "suspend", "Suspend to the shell; `fg` comes back"),
     ),
 }
-ENTRIES = {entry.name: entry for group in GROUPS.values() for entry in group}
+ACTIONS = {action.name: action for group in GROUPS.values() for action in group}
 _KEY_NAMES = {key.value for key in Keys}
 _SHOWN_AS = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 
@@ -80,15 +80,15 @@ class Keymap:
     def __init__(self, remapped: Mapping[str, str]) -> None:
         self._names: dict[str, str] = {}
         for name, keys in remapped.items():
-            if name not in ENTRIES:
-                raise _bad(f"there is no action `{name}`. The actions are: {', '.join(ENTRIES)}")
+            if name not in ACTIONS:
+                raise _bad(f"there is no action `{name}`. The actions are: {', '.join(ACTIONS)}")
             for key in keys.split():
                 if len(key) > 1 and key not in _KEY_NAMES:
                     raise _bad(f"`{key}` is not a key. Write one character, or a name such as ctrl+f, f5 or space")
                 if self._names.setdefault(key, name) != name:
                     raise _bad(f"`{key}` is given to both `{self._names[key]}` and `{name}`. Change one of them")
-        for name, entry in ENTRIES.items():
-            for key in () if name in remapped else entry.keys.split():
+        for name, action in ACTIONS.items():
+            for key in () if name in remapped else action.keys.split():
                 self._names.setdefault(key, name)
 
     def action(self, event: Key) -> str | None:
@@ -103,11 +103,11 @@ class Keymap:
         return next(iter(self.keys(name)), f":{name}")
 
     def hint(self, name: str, label: str = "") -> Content:
-        return hint(self.key(name), label or ENTRIES[name].label)
+        return hint(self.key(name), label or ACTIONS[name].label)
 
 
 def hint(key: str, label: str) -> Content:
-    return ink(key, f"{ACCENT} bold") + ink(f" {label}", MUTED)
+    return styled(key, f"{ACCENT} bold") + styled(f" {label}", MUTED)
 
 
 def _bad(problem: str) -> UnstallError:

@@ -1,115 +1,74 @@
-"""The application: it holds the newest View, hands it to the screens, and routes each key to its action."""
+"""The monitor of one workspace: it holds the newest View, hands it to the pages, and opens them."""
 
-import asyncio
-import gc
-import traceback
 from collections.abc import Callable
-from contextlib import closing
-from typing import Literal, TypeVar
+from functools import partial
+from typing import Literal
 
-from rich.text import Text
-from textual.app import App
-from textual.events import Event, Key
-from textual.filter import LineFilter
-from textual.notifications import SeverityLevel
+from textual.events import Key
 
-from unstall.app import terminal
-from unstall.app.ascii import Ascii, to_ascii
+from unstall.app.base_app import BaseApp
 from unstall.app.feed import Feed
-from unstall.app.ink import ink, safe
-from unstall.app.keys import Keymap
+from unstall.app.keys import GROUPS
 from unstall.app.panels.header import state
 from unstall.app.panels.notice import away_summary
-from unstall.app.refusals import refusal
-from unstall.app.remembered import chosen_theme, recall, remember
+from unstall.app.refusals import STEERING, refusal
+from unstall.app.remembered import recall, remember
 from unstall.app.screens.dashboard import Dashboard
-from unstall.app.screens.page import Page
+from unstall.app.screens.page import Page, WorkspacePage
 from unstall.app.session import Session
-from unstall.app.themes import starting_theme
+from unstall.app.slow_queries import read_in_thread
 from unstall.app.view import View
+from unstall.app.widgets import tell
 from unstall.journal.store import Journal
-from unstall.records import Turn
 
-T = TypeVar("T")
 Beginning = Literal["attach", "start", "welcome"]
 
 
-class Monitor(App[None], inherit_bindings=False):
-    CSS_PATH = "monitor.tcss"
-    ENABLE_COMMAND_PALETTE = False  # Ours reads the registry, and neither blinks nor spins.
-    AUTO_FOCUS = None
-
+class Monitor(BaseApp, inherit_bindings=False):
     def __init__(self, session: Session, *, begin: Beginning = "attach", remark: str = "") -> None:
         """`remark` is said once, on opening."""
-        super().__init__(terminal.Driver, ansi_color=terminal.wants_no_colour() or None)
-        settings = session.settings
+        super().__init__(session.settings)
         self.session = session
-        self.keymap = Keymap(settings.keys)
         self.journal = Journal(session.folder)
         self.feed = Feed(session, self.journal)
         self.view = self.feed.first_view(starting=begin == "start")
         self.stopping = False
-        self.animation_level = "none"
-        self.begin, self._remark = begin, remark
-        self._ascii = [Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
+        self._begin = begin
+        self._remark = remark
         self._seen = recall(session.folder).seen
-        self._window_title = ""
-        theme = starting_theme(settings.theme, chosen_theme(settings.theme), terminal.colours(self.console))
-        self.register_theme(theme)
-        # Assigning the theme would parse the styles twice before the first frame.
-        self.set_reactive(App.theme, theme.name)
-        self._refresh_truecolor_filter(self.ansi_theme)
-        self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> Dashboard:
-        self.dashboard = Dashboard(self)
+        self.dashboard = Dashboard(self.keymap, self.view, self.journal, self.session.mode.banner, self.size)
         return self.dashboard
 
-    def get_line_filters(self) -> list[LineFilter]:
-        return [*super().get_line_filters(), *self._ascii]
-
     async def on_mount(self) -> None:
-        if self.begin == "welcome":
-            from unstall.app.screens.welcome import WelcomePage
-
-            await self.push_screen(WelcomePage(self))
+        if self._begin == "welcome":
+            await self._open_welcome(on_back=self.exit)
 
     def on_ready(self) -> None:
         """Whatever the first frame does not need starts after it."""
-        if not gc.isenabled():  # The command line turns it off for the start.
-            gc.freeze()  # What is loaded by now stays. Left in, it makes each full collection a pause of 50 ms.
-            gc.enable()
-        if self.begin == "start":
-            self.start_worker()
+        if self._begin == "start":
+            self._start_worker()
         if self._remark:
-            self.tell(self._remark, "warning")
-        if not self.is_headless:
-            self.set_interval(5, terminal.hang_up_if_gone)
-        self.app_resume_signal.subscribe(self, self._on_return)
+            tell(self, self._remark, "warning")
         self._alert(frozenset())
         self.run_worker(self._follow())
         self.run_worker(self._sum_up_absence())
-
-    def _on_return(self, _: object) -> None:
-        """Back from the shell or an editor, which may have changed the title and the size."""
-        self._window_title = ""
-        self._alert(self.view.needs)
-        self.screen.refresh(layout=True)
 
     def on_unmount(self) -> None:
         self.journal.close()
 
     async def _follow(self) -> None:
         async for view in self.feed.follow(self.view):
-            self.show(view)
+            self._show(view)
 
-    def show(self, view: View) -> None:
+    def _show(self, view: View) -> None:
         before, self.view = self.view, view
         if (refused := view.status.refusal) and refused != before.status.refusal:
-            self.tell(refused.why, "error")
+            tell(self, refused.why, "error")
         for screen in self.screen_stack:
-            if isinstance(screen, Page) and screen.is_mounted:
-                screen.show()
+            if isinstance(screen, WorkspacePage):
+                screen.show(view)
         self._alert(before.needs)
 
     def _alert(self, known: frozenset[str]) -> None:
@@ -117,82 +76,137 @@ class Monitor(App[None], inherit_bindings=False):
         if self.view.needs - known:
             self.bell()
         label = "NEEDS YOU" if self.view.needs else state(self.view)[0].lower()
-        title = ink(f"{label} - {self.session.root.name} - unstall").plain
-        if title != self._window_title and self._driver and not self.is_headless:
-            self._window_title = title
-            self._driver.write(terminal.title_code(to_ascii(title) if self._ascii else title))
-
-    async def look_up(self, query: Callable[[Journal], T]) -> T:
-        """Runs a query that reads the whole journal in a thread, so that keys are answered meanwhile."""
-
-        def run() -> T:
-            with closing(Journal(self.session.folder)) as journal:
-                return query(journal)
-
-        return await asyncio.to_thread(run)
+        self.set_window_title(f"{label} - {self.session.root.name} - unstall")
 
     async def _sum_up_absence(self) -> None:
         if self._seen < self.view.last_ended and (first := self.journal.turn(self._seen + 1)):
             turns = self.view.last_ended - self._seen
             self._note_seen()
-            totals = await self.look_up(lambda journal: journal.totals_since(first.started))
+            totals = await read_in_thread(self.session.folder, lambda journal: journal.totals_since(first.started))
             self.dashboard.away = away_summary(turns, totals)
-            self.dashboard.show()
+            self.dashboard.redraw()
 
     def _note_seen(self) -> None:
-        """Only a key shows that anyone is looking: a link can be dead long before it hangs up."""
         if self._seen != self.view.last_ended:
             self._seen = self.view.last_ended
             remember(self.session.folder, seen=self._seen)
 
-    async def on_event(self, event: Event) -> None:
-        # Keys are acted on here, in order. Through the screens' own queues, text typed ahead of its dialog on a slow
-        # link would be taken for commands.
-        if isinstance(event, Key) and not event.is_forwarded and isinstance(self.screen, Page):
-            self._note_seen()
-            if await self.screen.press(event):
-                return
-        await super().on_event(event)
+    async def press(self, event: Key) -> bool:
+        self._note_seen()  # Only a key shows that anyone is looking: a link can be dead long before it hangs up.
+        return await super().press(event)
 
-    async def perform(self, name: str) -> None:
-        """Does an action of the registry, or says why not."""
-        if why_not := refusal(name, self.view):
-            self.tell(why_not, "warning")
-        elif not (isinstance(self.screen, Page) and await self.screen.act(name)):
-            from unstall.app import actions  # Loading the pages and dialogs would delay the first frame.
+    def refusal(self, name: str) -> str:
+        return refusal(name, self.view)
 
-            await actions.run(self, name)
+    async def act(self, name: str) -> None:
+        match name:
+            case "resume" if not self.view.alive:
+                await self._restart_worker()
+            case "edit":
+                self._edit_task_file()
+            case _ if name in STEERING:
+                await self._steer(name)
+            case "open":
+                await self._open_turn()
+            case "tasks":
+                await self._open_tasks()
+            case "filter":
+                await self._ask_for_filter()
+            case "help":
+                await self._open_help()
+            case "palette":
+                actions = [action for group, actions in GROUPS.items() if group != "Move" for action in actions]
+                await self.open_palette([action for action in actions if action.name != "palette"])
+            case "detach":
+                self._leave(stop=False)
+            case "quit":
+                await self._quit()
+            case _:
+                await super().act(name)
 
-    async def open(self, page: Page) -> None:
+    # Steering
+
+    async def _steer(self, name: str) -> None:
+        from unstall.app.steering import Steering
+
+        page = self.screen if isinstance(self.screen, WorkspacePage) else self.dashboard
+        steering = Steering(self, self.session.folder, self.view)
+        await steering.do(name, turn=page.selected_turn or self.dashboard.selected_turn, task=page.selected_task)
+
+    def _edit_task_file(self) -> None:
+        from unstall.app.editor import open_editor
+
+        open_editor(self, str(self.feed.task_file))
+        self.feed.wake()
+
+    def _start_worker(self) -> None:
+        try:
+            self.session.start_worker()
+        except OSError as error:
+            tell(self, f"Cannot start the worker: {error}.", "error")
+        self.feed.wake()
+
+    async def _restart_worker(self) -> None:
+        if self.session.process or self.session.mode.watching:
+            self._start_worker()
+        else:  # The last worker was started elsewhere, perhaps with another agent.
+            await self._open_welcome(on_back=self.pop_screen)
+
+    def _leave(self, *, stop: bool) -> None:
+        self.stopping = stop
+        self.exit()
+
+    async def _quit(self) -> None:
+        from unstall.app.screens.dialogs import Choice, Confirm
+
+        running = self.view.running
+        if not (running and self.session.owns_worker) or self.view.status.watching:
+            self._leave(stop=True)
+            return
+        choices = [Choice("y", "quit", partial(self._leave, stop=True))]
+        if not self.view.temporary:
+            choices.append(Choice("d", "detach, and let it run", partial(self._leave, stop=False)))
+        text = f"Turn {running.number} is running. Quitting interrupts it and stops the worker."
+        await self.push_screen(Confirm(self.keymap, "Quit?", text, choices))
+
+    # Pages
+
+    async def _open(self, page: Page) -> None:
         """Shows the page directly over the main screen."""
         while self.screen is not self.dashboard:
             await self.pop_screen()
         await self.push_screen(page)
 
-    @property
-    def selected_turn(self) -> Turn | None:
-        turn: Turn | None = getattr(self.screen, "turn", None)
-        return turn or self.dashboard.history.selected
+    async def _open_welcome(self, on_back: Callable[[], object]) -> None:
+        from unstall.app.screens.welcome import WelcomePage
 
-    def tell(self, message: str, severity: SeverityLevel = "information") -> None:
-        self.clear_notifications()
-        self.notify(safe(message), severity=severity, markup=False, timeout=2 + len(message) / 15)
+        def start(project: str) -> None:
+            remember(self.session.folder, project=project)
+            self._start_worker()
 
-    def start_worker(self) -> None:
-        try:
-            self.session.start_worker()
-        except OSError as error:
-            self.tell(f"Cannot start the worker: {error}.", "error")
-        self.feed.wake()
+        await self._open(WelcomePage(self.keymap, self.view, self.session.root, self.session.settings, start, on_back))
 
-    def leave(self, *, stop: bool) -> None:
-        self.stopping = stop
-        self.exit()
+    async def _open_turn(self) -> None:
+        from unstall.app.screens.turn import TurnPage
 
-    def exit_from_signal(self) -> None:
-        if self._loop and not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(self.exit)
+        if turn := self.dashboard.selected_turn:
+            await self._open(TurnPage(self.keymap, self.view, turn, self.journal, self.dashboard.history))
+        else:
+            tell(self, "There is no turn to open.", "warning")
 
-    def _fatal_error(self) -> None:
-        # Textual's own report prints local variables, which can hold keys.
-        self.panic(Text(safe(traceback.format_exc())))
+    async def _open_tasks(self) -> None:
+        from unstall.app.screens.tasks import TasksPage
+
+        await self._open(TasksPage(self.keymap, self.view, self.session.folder, self.dashboard.set_filter))
+
+    async def _open_help(self) -> None:
+        from unstall.app.screens.help import HelpPage
+
+        await self.push_screen(HelpPage(self.keymap, self.view))
+
+    async def _ask_for_filter(self) -> None:
+        from unstall.app.screens.dialogs import Ask
+
+        text = "Show only turns with this in their task, verdict, rung, reason or changed files."
+        dashboard = self.dashboard
+        await self._open(Ask(self.keymap, "Filter", text, "filter", dashboard.set_filter, dashboard.history.filter))

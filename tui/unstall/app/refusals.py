@@ -3,7 +3,7 @@
 from unstall.app.keys import GROUPS
 from unstall.app.view import View
 
-STEERING = frozenset(entry.name for group in ("Steer", "Answer") for entry in GROUPS[group])
+STEERING = frozenset(action.name for group in ("Steer", "Answer") for action in GROUPS[group])
 _WHILE_WATCHING = {"force", "pause", "resume", "stop", "wrong", "edit"}
 _WITHOUT_WORKER = {"resume", "edit"}
 

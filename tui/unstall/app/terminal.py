@@ -1,15 +1,12 @@
 """What the monitor asks of the terminal itself: that it exists, what it can show, and what to do when it goes."""
 
-import io
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from rich.console import Console
-from textual.drivers.linux_driver import LinuxDriver
 
 from unstall.errors import UnstallError
 
@@ -72,19 +69,3 @@ def borrowed(leave: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, handler)
         if os.isatty(2):
             os.write(2, (title_code("") + _RESTORE_TITLE).encode())
-
-
-class _Unfailing(io.FileIO):
-    def write(self, data: Any) -> int:
-        try:
-            return super().write(data)
-        except OSError:
-            return len(data)
-
-
-class Driver(LinuxDriver):
-    """Drops what a dead terminal refuses. Textual's writer would die of it, and leave the screen waiting for ever."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._file = io.TextIOWrapper(io.BufferedWriter(_Unfailing(2, "w", closefd=False)), "utf-8", "replace")

@@ -2,18 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, zip_longest
+from typing import Any
 
 from rich.segment import Segment
+from textual.app import App
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.message import Message
+from textual.notifications import SeverityLevel
 from textual.strip import Strip
 from textual.widget import Widget
 
-from unstall.app.ink import ACCENT, BLANK, ink
+from unstall.app.styled_text import ACCENT, BLANK, safe, styled
 
 Draw = Callable[[int, int], Iterable[Content]]  # from the width and the height
 _FAR = 10**9
+
+
+def tell(app: App[Any], message: str, severity: SeverityLevel = "information") -> None:
+    """Shows the message in a corner, for as long as it takes to read."""
+    app.clear_notifications()
+    app.notify(safe(message), severity=severity, markup=False, timeout=2 + len(message) / 15)
 
 
 class Lines(Widget):
@@ -34,7 +43,7 @@ class Lines(Widget):
         subtitle = self._labels[1] if subtitle is None else subtitle
         if self._labels != (title, subtitle):  # Setting either repaints the whole box.
             self._labels = (title, subtitle)
-            self.border_title, self.border_subtitle = ink(title) or None, ink(subtitle) or None
+            self.border_title, self.border_subtitle = styled(title) or None, styled(subtitle) or None
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._wanted = (width, sum(1 for _ in islice(self._draw(width, viewport.height), viewport.height)))
@@ -67,7 +76,11 @@ def _distance(move: str, page: int) -> int | None:
 
 
 class Rows(Lines):
-    """A list with a cursor. Only the rows on screen are ever drawn, so its length costs nothing."""
+    """A list with a cursor. Only the rows on screen are ever drawn, so its length costs nothing.
+
+    Textual's OptionList is not used: at 120x40 it sends 11 kB for each move of the cursor, and it takes 2.6 s and
+    112 MB to load 100,000 rows (Textual 8.2.8).
+    """
 
     def __init__(self, row: Callable[[int, int], Content], empty: Draw, *, id: str, title: str = "") -> None:
         super().__init__(self._draw_rows, id=id, title=title)
@@ -93,11 +106,15 @@ class Rows(Lines):
         self._top = max(min(self._top, self.cursor, self.count - height), self.cursor - height + 1, 0)
         for index in range(self._top, min(self._top + height, self.count)):
             row = self._row(index, width - 2).truncate(width - 2, ellipsis=True, pad=True) + " "
-            yield (ink("▌", ACCENT) + row).stylize_before("$selected") if index == self.cursor else row.pad_left(1)
+            yield (styled("▌", ACCENT) + row).stylize_before("$selected") if index == self.cursor else row.pad_left(1)
 
 
 class Pager(Lines):
-    """Scrolls through a text, which is laid out only as far as it has been read."""
+    """Scrolls through a text, which is laid out only as far as it has been read.
+
+    Textual's own are not used, as they lay all of a text out first. For 20,000 lines, RichLog takes 1.5 s and 60 MB,
+    and a Static in a VerticalScroll 2.5 s and 95 MB (Textual 8.2.8).
+    """
 
     class Scrolled(Message):
         """`more` has changed."""

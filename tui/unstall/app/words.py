@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textual.content import Content
 
-from unstall.app.ink import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, ink, join
+from unstall.app.styled_text import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, join, styled
 from unstall.records import Action, Turn, Usage, Verdict
 from unstall.text import dollars
 
@@ -23,25 +23,25 @@ _DIFF_STYLES = (("+++ ", BOLD), ("--- ", BOLD), ("@@", ACCENT), ("+", GOOD), ("-
 
 
 def mark(verdict: Verdict) -> Content:
-    return ink(*MARKS.get(verdict, STALL_MARK))
+    return styled(*MARKS.get(verdict, STALL_MARK))
 
 
 def verdict(turn: Turn, *, running: bool = False) -> Content:
     if turn.verdict is None:
-        return ink("running", ACCENT) if running else ink("unfinished", MUTED)
-    return ink(turn.verdict, f"{MUTED} strike" if turn.wrong else MARKS.get(turn.verdict, STALL_MARK)[1])
+        return styled("running", ACCENT) if running else styled("unfinished", MUTED)
+    return styled(turn.verdict, f"{MUTED} strike" if turn.wrong else MARKS.get(turn.verdict, STALL_MARK)[1])
 
 
 def lines_changed(turn: Turn) -> Content:
     if not (turn.added or turn.removed):
         return BLANK
-    return join([ink(f"+{turn.added}", GOOD), ink(f"-{turn.removed}", BAD)], " ")
+    return join([styled(f"+{turn.added}", GOOD), styled(f"-{turn.removed}", BAD)], " ")
 
 
 def action(call: Action, *, running: bool = False) -> Content:
     """The sign that opens a tool call's line, and its tool."""
-    sign = ink("›", ACCENT) if running else ink("✓", GOOD) if call.ok and not call.denied else ink("✗", BAD)
-    return sign + ink(f" {call.tool[:24]:<10} ", MUTED)
+    sign = styled("›", ACCENT) if running else styled("✓", GOOD) if call.ok and not call.denied else styled("✗", BAD)
+    return sign + styled(f" {call.tool[:24]:<10} ", MUTED)
 
 
 def diff_style(line: str) -> str:

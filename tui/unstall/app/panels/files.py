@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from unstall.app.ink import GOOD, MUTED, WARN, ink, join, wrap
+from unstall.app.styled_text import GOOD, MUTED, WARN, join, styled, wrap
 from unstall.app.view import View
 
 
 def files(view: View, width: int, height: int) -> Iterator[Content]:
     if view.watch_problem:
-        yield from wrap(ink(view.watch_problem, WARN), width, max(height - 1, 1))
+        yield from wrap(styled(view.watch_problem, WARN), width, max(height - 1, 1))
     elif not view.files:
-        yield from wrap(ink("Changes show here as they happen.", MUTED), width)
+        yield from wrap(styled("Changes show here as they happen.", MUTED), width)
     for event in view.files:
         at = time.strftime("%H:%M:%S" if width >= 44 else "%H:%M" if width >= 34 else "", time.localtime(event.at))
-        start = join([ink(at, MUTED), ink(f"{event.role:<8}", GOOD if event.role == "work" else WARN)], " ")
-        name = join([ink(event.name), ink(event.remark, MUTED)], " ")
+        start = join([styled(at, MUTED), styled(f"{event.role:<8}", GOOD if event.role == "work" else WARN)], " ")
+        name = join([styled(event.name), styled(event.remark, MUTED)], " ")
         over = name.cell_length - (width - start.cell_length)
         # The end of a path says most.
         yield start + (name if over <= 0 else Content("…") + name[over + 1 :])

@@ -6,7 +6,7 @@ from pathlib import Path
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import ACCENT, BAD, BLANK, GOOD, MUTED, WARN, fitting, ink
+from unstall.app.styled_text import ACCENT, BAD, BLANK, GOOD, MUTED, WARN, fitting, styled
 from unstall.app.view import View
 from unstall.journal.status import State
 from unstall.text import count
@@ -37,29 +37,29 @@ def header(view: View, width: int) -> list[Content]:
     name, colour = state(view)
     line = fitting(
         [
-            ink(f" {name} ", f"{colour} bold reverse"),
-            ink("read-only", WARN) if view.read_only else BLANK,
-            ink(f"{len(view.waiting)} for you", f"{WARN} bold") if view.waiting else BLANK,
+            styled(f" {name} ", f"{colour} bold reverse"),
+            styled("read-only", WARN) if view.read_only else BLANK,
+            styled(f"{len(view.waiting)} for you", f"{WARN} bold") if view.waiting else BLANK,
             _spend(view),
-            ink(view.status.agent).truncate(max(width // 3, 12), ellipsis=True),
+            styled(view.status.agent).truncate(max(width // 3, 12), ellipsis=True),
         ],
         width,
     )
     folder = Path(view.status.workspace)
     names = (folder.name,) if view.temporary else (words.short_path(folder), folder.name)
-    places = (ink(f"  {place}", MUTED) for place in names)
+    places = (styled(f"  {place}", MUTED) for place in names)
     return [line + next((place for place in places if line.cell_length + place.cell_length <= width), BLANK)]
 
 
 def _spend(view: View) -> Content:
     status, cost = view.status, view.status.today.cost
     if cost is None and status.today_turns:
-        return ink(count(status.today.uncached, "token")) + ink(", cost unknown", MUTED)
+        return styled(count(status.today.uncached, "token")) + styled(", cost unknown", MUTED)
     if status.day_usd is None:
-        return BLANK if cost is None else ink(words.money(cost)) + ink(" today", MUTED)
+        return BLANK if cost is None else styled(words.money(cost)) + styled(" today", MUTED)
     spent = cost or 0  # No turn has run today.
     style = WARN if spent >= 0.8 * status.day_usd else ""
-    return ink(words.money(spent), style) + ink(f" of {words.money(status.day_usd)}", MUTED)
+    return styled(words.money(spent), style) + styled(f" of {words.money(status.day_usd)}", MUTED)
 
 
 def clock(view: View, now: float, width: int) -> list[Content]:
@@ -69,5 +69,5 @@ def clock(view: View, now: float, width: int) -> list[Content]:
         text = f"running {words.duration(age)}" if age > 0 else ""
     elif view.moving and view.status.next_beat is not None:
         left = view.status.next_beat - now
-        text = f"beat in {words.duration(math.ceil(left / _STEP) * _STEP if left > _STEP else math.ceil(left))}"
-    return [ink(text.rjust(width), MUTED)]
+        text = f"turn in {words.duration(math.ceil(left / _STEP) * _STEP if left > _STEP else math.ceil(left))}"
+    return [styled(text.rjust(width), MUTED)]

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import BLANK, GOOD, MUTED, WARN, ink, join, spread, wrap
+from unstall.app.styled_text import BLANK, GOOD, MUTED, WARN, join, spread, styled, wrap
 from unstall.app.view import View
-from unstall.app.widgets import Rows
+from unstall.app.widgets import Rows, tell
 from unstall.journal.store import Journal
 from unstall.records import Turn
 
@@ -47,16 +47,16 @@ class History(Rows):
     def select(self, number: int) -> None:
         self.place(bisect_left(self._numbers, number))
 
-    def go_to_stall(self, *, forward: bool) -> bool:
-        """Whether there was one, among the turns that the filter lets through."""
+    def go_to_stall(self, *, forward: bool) -> None:
+        """Goes to the nearest stall that the filter lets through, or says that there is none."""
         find = self._journal.stall_after if forward else self._journal.stall_before
         number = self._numbers[self.cursor] if self.count else None
         while number is not None and (number := find(number)) is not None:
             index = bisect_left(self._numbers, number)
             if index < self.count and self._numbers[index] == number:
                 self.place(index)
-                return True
-        return False
+                return
+        tell(self.app, f"No stall {'after' if forward else 'before'} this turn.")
 
     def _load(self) -> None:
         following = self.following
@@ -68,7 +68,7 @@ class History(Rows):
         self.place(self.count if following else self.cursor)
 
     def _no_rows(self, width: int, height: int) -> Iterable[Content]:
-        return wrap(ink("No turn matches the filter." if self.filter else "No turns yet.", MUTED), width)
+        return wrap(styled("No turn matches the filter." if self.filter else "No turns yet.", MUTED), width)
 
     def _turn_row(self, index: int, width: int) -> Content:
         key = (self._numbers[index], width)
@@ -83,7 +83,7 @@ class History(Rows):
         view = self._view
         digits = max(len(str(self._numbers[-1])), 2)
         verdict = words.verdict(turn, running=view.running is not None and view.running.number == turn.number)
-        start = ink(f"{turn.number:>{digits}} {words.time_of_day(turn.started, view.now)} ", MUTED) + verdict
+        start = styled(f"{turn.number:>{digits}} {words.time_of_day(turn.started, view.now)} ", MUTED) + verdict
         start = start.pad_right(11 - verdict.cell_length)
         room = width - start.cell_length - 1
         tag = _tag(turn)
@@ -94,17 +94,17 @@ class History(Rows):
 
 def _subject(turn: Turn) -> Content:
     if turn.verdict in ("done", None) or turn.parked:
-        return ink("✓ " if turn.verified and turn.rung != "heartbeat" else "", GOOD) + ink(turn.task)
+        return styled("✓ " if turn.verified and turn.rung != "heartbeat" else "", GOOD) + styled(turn.task)
     if turn.changed:
-        return join([ink(", ".join(turn.changed[:10])), words.lines_changed(turn)], " ")
-    return ink(turn.reason, MUTED)
+        return join([styled(", ".join(turn.changed[:10])), words.lines_changed(turn)], " ")
+    return styled(turn.reason, MUTED)
 
 
 def _tag(turn: Turn, *, short: bool = False) -> Content:
     if turn.wrong:
-        return ink("wrong", MUTED)
+        return styled("wrong", MUTED)
     if turn.parked:
-        return ink("park" if short else "parked", f"{WARN} bold")
+        return styled("park" if short else "parked", f"{WARN} bold")
     if turn.rung != "heartbeat":
-        return ink("↑" if short else f"↑ {turn.rung}", WARN)
-    return ink("✓" if short else "verified", GOOD) if turn.verified else BLANK
+        return styled("↑" if short else f"↑ {turn.rung}", WARN)
+    return styled("✓" if short else "verified", GOOD) if turn.verified else BLANK

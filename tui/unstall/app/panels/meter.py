@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import BAD, BLANK, BOLD, GOOD, MUTED, WARN, ink, join, spread, wrap
+from unstall.app.styled_text import BAD, BLANK, BOLD, GOOD, MUTED, WARN, join, spread, styled, wrap
 from unstall.app.view import View
 from unstall.records import FULL, LADDER
 
@@ -13,7 +13,7 @@ _COLOURS = (GOOD, WARN, WARN, BAD, BAD)
 def meter(view: View, width: int, height: int) -> list[Content]:
     level = min(view.status.meter, FULL)
     ladder = _ladder(view, _COLOURS[level])
-    reason = ink(view.status.reason) or ink("Not stalled.", MUTED)
+    reason = styled(view.status.reason) or styled("Not stalled.", MUTED)
     if height >= 4:
         lines = [_bar(level, width), ladder]
     else:
@@ -26,20 +26,24 @@ def meter(view: View, width: int, height: int) -> list[Content]:
 
 
 def _bar(level: int, width: int) -> Content:
-    figure = ink(f"{level}/{FULL}", f"{_COLOURS[level]} {BOLD}")
+    figure = styled(f"{level}/{FULL}", f"{_COLOURS[level]} {BOLD}")
     step = max((width - figure.cell_length) // FULL - 1, 1)
-    steps = [ink("█" * step, _COLOURS[level]) if index < level else ink("░" * step, "$border") for index in range(FULL)]
+    steps = [
+        styled("█" * step, _COLOURS[level]) if index < level else styled("░" * step, "$border") for index in range(FULL)
+    ]
     return spread(join(steps, " " if step > 1 else ""), figure, width)
 
 
 def _ladder(view: View, colour: str) -> Content:
     here = view.status.rung
-    rungs = [ink(f"[{rung.upper()}]", f"{colour} {BOLD}") if rung == here else ink(rung, MUTED) for rung in LADDER]
-    return ink(" › ", MUTED).join(rungs)
+    rungs = [
+        styled(f"[{rung.upper()}]", f"{colour} {BOLD}") if rung == here else styled(rung, MUTED) for rung in LADDER
+    ]
+    return styled(" › ", MUTED).join(rungs)
 
 
 def _strip(view: View, label: str, width: int) -> Content:
     verdicts = [turn.verdict for turn in view.recent if turn.verdict]
     if not verdicts or (room := width - len(label)) < 1:
         return BLANK
-    return ink(label, MUTED) + join(map(words.mark, verdicts[-room:]), "")
+    return styled(label, MUTED) + join(map(words.mark, verdicts[-room:]), "")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import ACCENT, BAD, BOLD, WARN, ink, join, wrap
 from unstall.app.keys import Keymap
 from unstall.app.panels.header import state
 from unstall.app.refusals import refusal
+from unstall.app.styled_text import ACCENT, BAD, BOLD, WARN, join, styled, wrap
 from unstall.app.view import View
 from unstall.journal.status import State
 from unstall.journal.store import Totals
@@ -31,29 +31,29 @@ def notice(view: View, keymap: Keymap, banner: str, away: str, width: int, heigh
         *lines, last = wrap(text, width - 2, most)
         together = join([last, hints], "   ")
         lines += [together] if together.cell_length <= width - 2 else [last, hints]
-        yield from (ink("▌ ", colour) + line for line in lines)
+        yield from (styled("▌ ", colour) + line for line in lines)
 
 
 def _notices(view: View, banner: str, away: str) -> Iterator[tuple[str, Content, tuple[str, ...]]]:
     status = view.status
     if banner:
-        yield ACCENT, ink(banner, ACCENT), ()
+        yield ACCENT, styled(banner, ACCENT), ()
     if status.permission:
-        yield WARN, ink("The agent asks: ", f"{WARN} {BOLD}") + ink(status.permission), ("allow", "deny")
+        yield WARN, styled("The agent asks: ", f"{WARN} {BOLD}") + styled(status.permission), ("allow", "deny")
     elif status.half_done and status.state == "needs_human":
-        files = ink(f"Half done: {', '.join(status.half_done)}.")
-        yield WARN, ink(status.note) if status.note else files, ("answer", "keep", "rollback")
+        files = styled(f"Half done: {', '.join(status.half_done)}.")
+        yield WARN, styled(status.note) if status.note else files, ("answer", "keep", "rollback")
     elif view.task_problem:
-        yield BAD, ink(view.task_problem), ("edit",)
+        yield BAD, styled(view.task_problem), ("edit",)
     elif status.state == "needs_human" and view.waiting:  # The note would only repeat NEXT_HUMAN.
-        yield WARN, ink("Nothing else can run until you answer."), ("answer", "edit")
+        yield WARN, styled("Nothing else can run until you answer."), ("answer", "edit")
     elif status.note or status.state in _NEXT_STEPS:
         name, colour = state(view)
-        yield colour, ink(status.note or f"{name.capitalize()}."), _NEXT_STEPS.get(status.state, ())
+        yield colour, styled(status.note or f"{name.capitalize()}."), _NEXT_STEPS.get(status.state, ())
     if status.can_undo:
-        yield WARN, ink("Lines of the task file were put back, as the agent seemed to have changed them."), ("undo",)
+        yield WARN, styled("Lines of the task file were put back, as the agent seemed to have changed them."), ("undo",)
     if away:
-        yield ACCENT, ink("While you were away: ", BOLD) + ink(away), ()
+        yield ACCENT, styled("While you were away: ", BOLD) + styled(away), ()
 
 
 def away_summary(turns: int, totals: Totals) -> str:

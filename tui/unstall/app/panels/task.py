@@ -6,7 +6,7 @@ from itertools import islice
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, ink, join, safe, spread, wrap
+from unstall.app.styled_text import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, join, safe, spread, styled, wrap
 from unstall.app.view import View
 from unstall.tasks import Task
 from unstall.text import count
@@ -17,7 +17,7 @@ _SIGNS = {"ready": ("○", MUTED), "active": ("○", MUTED), "blocked": ("!", WA
 def current_task(view: View, width: int, height: int) -> list[Content]:
     """The task gets the room that it needs. The lines under it give way, the least urgent first."""
     human = _next_human(view)
-    title = wrap(ink(view.task, BOLD) if view.task else ink(_no_task(view), MUTED), width, height - bool(human))
+    title = wrap(styled(view.task, BOLD) if view.task else styled(_no_task(view), MUTED), width, height - bool(human))
     room = height - len(title) - bool(human)
     facts = [line for line in (_check(view, width), _effort(view)) if line][: max(room, 0)]
     spare = room - len(facts)
@@ -46,8 +46,8 @@ def _check(view: View, width: int) -> Content:
     if task is None:
         return BLANK
     result = view.status.check if _is_workers_task(view) else None
-    command = ink(task.check) if task.check else ink("the project's" if result else "none", MUTED)
-    return spread(ink("check  ", MUTED) + command, ink(result or "", GOOD if result == "passing" else BAD), width)
+    command = styled(task.check) if task.check else styled("the project's" if result else "none", MUTED)
+    return spread(styled("check  ", MUTED) + command, styled(result or "", GOOD if result == "passing" else BAD), width)
 
 
 def _effort(view: View) -> Content:
@@ -55,7 +55,7 @@ def _effort(view: View) -> Content:
     if not view.task:
         return BLANK
     if not _is_workers_task(view) or not status.task_turns:
-        return ink("first turn" if view.running and _is_workers_task(view) else "not started", MUTED)
+        return styled("first turn" if view.running and _is_workers_task(view) else "not started", MUTED)
     if status.last_work is None:
         work = "no real work yet"
     elif not view.moving:
@@ -63,19 +63,19 @@ def _effort(view: View) -> Content:
     else:
         age = view.now - status.last_work
         work = f"last real work {words.duration(age)} ago" if age >= 60 else "real work just now"
-    return ink(f"{count(status.task_turns, 'turn')}, {work}", MUTED)
+    return styled(f"{count(status.task_turns, 'turn')}, {work}", MUTED)
 
 
 def _next_human(view: View) -> Content:
     text = view.tasks and (view.tasks.next_human or next((task.text for task in view.waiting), ""))
-    return ink("NEXT_HUMAN  ", f"{WARN} {BOLD}") + ink(text) if text else BLANK
+    return styled("NEXT_HUMAN  ", f"{WARN} {BOLD}") + styled(text) if text else BLANK
 
 
 def task_line(task: Task, view: View) -> Content:
     if task.text == view.task:
-        return ink("● ", ACCENT) + ink(task.text, BOLD)
+        return styled("● ", ACCENT) + styled(task.text, BOLD)
     sign, colour = _SIGNS.get(task.state, ("–", MUTED))
-    return ink(f"{sign} ", colour) + ink(task.text, "" if task.is_open else MUTED)
+    return styled(f"{sign} ", colour) + styled(task.text, "" if task.is_open else MUTED)
 
 
 def backlog(view: View, width: int, height: int) -> Iterator[Content]:
@@ -85,9 +85,9 @@ def backlog(view: View, width: int, height: int) -> Iterator[Content]:
     if room := height - len(shown):
         shown[:0] = [task for task in tasks if task.state == "done"][-room:]
     if not shown:
-        yield ink("No tasks.", MUTED)
+        yield styled("No tasks.", MUTED)
     for task in shown:
-        yield join([task_line(task, view), ink(task.note, WARN) if task.state == "blocked" else BLANK])
+        yield join([task_line(task, view), styled(task.note, WARN) if task.state == "blocked" else BLANK])
 
 
 def backlog_count(view: View) -> str:

@@ -5,7 +5,7 @@ from itertools import islice
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import BLANK, MUTED, WARN, block, ink, join, wrap
+from unstall.app.styled_text import BLANK, MUTED, WARN, block, join, styled, wrap
 from unstall.app.view import View
 from unstall.records import Action, Detail, Turn
 from unstall.text import count
@@ -24,13 +24,13 @@ def live_turn(view: View, width: int, height: int) -> list[Content]:
 
 def _doing(view: View, *, busy: bool) -> list[Content]:
     if view.status.state == "checking":
-        return [ink("Running the check…", MUTED)]
-    return [] if busy else [ink("Waiting for the agent…", MUTED)]
+        return [styled("Running the check…", MUTED)]
+    return [] if busy else [styled("Waiting for the agent…", MUTED)]
 
 
 def past_turn(turn: Turn, detail: Detail | None, width: int, height: int) -> list[Content]:
-    lines = wrap(join([words.verdict(turn), ink(turn.reason)]), width, min(max(height // 2, 3), height))
-    lines += [line for warning in turn.warnings for line in wrap(ink(warning, WARN), width, 2)]
+    lines = wrap(join([words.verdict(turn), styled(turn.reason)]), width, min(max(height // 2, 3), height))
+    lines += [line for warning in turn.warnings for line in wrap(styled(warning, WARN), width, 2)]
     if detail is None:
         return lines
     room = height - len(lines)
@@ -38,9 +38,9 @@ def past_turn(turn: Turn, detail: Detail | None, width: int, height: int) -> lis
     calls = [_call(action) for action in detail.actions[-height:]]
     most = max(room - (4 if detail.reply and gap else 0) - len(gap), 1)
     if len(detail.actions) > most > 1:
-        calls = [ink(f"… {count(len(detail.actions) - most + 1, 'earlier call')}", MUTED), *calls[1 - most :]]
+        calls = [styled(f"… {count(len(detail.actions) - most + 1, 'earlier call')}", MUTED), *calls[1 - most :]]
     lines += [*gap, *calls[-most:]] if calls else []
-    reply = ink(" ".join(detail.reply.split()), MUTED)
+    reply = styled(" ".join(detail.reply.split()), MUTED)
     lines += [*gap, *wrap(reply, width, height - len(lines) - len(gap))] if reply else []
     if detail.diff and height - len(lines) > 5:
         lines += [BLANK, *islice(block(detail.diff, width, words.diff_style), height)]
@@ -48,4 +48,4 @@ def past_turn(turn: Turn, detail: Detail | None, width: int, height: int) -> lis
 
 
 def _call(action: Action, *, running: bool = False) -> Content:
-    return words.action(action, running=running) + ink(action.target)
+    return words.action(action, running=running) + styled(action.target)

@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import ACCENT, BLANK, BOLD, MUTED, heading, ink, labelled
-from unstall.app.keys import GROUPS
+from unstall.app.keys import GROUPS, Keymap
 from unstall.app.refusals import refusal
 from unstall.app.screens.page import TextPage
+from unstall.app.styled_text import ACCENT, BLANK, BOLD, MUTED, heading, labelled, styled
+from unstall.app.view import View
 from unstall.records import Verdict
-
-if TYPE_CHECKING:
-    from unstall.app.monitor import Monitor
 
 _VERDICTS: dict[Verdict, str] = {
     "done": "The task is finished",
@@ -33,8 +30,8 @@ _TWO_COLUMNS = 112
 
 
 class HelpPage(TextPage):
-    def __init__(self, monitor: "Monitor") -> None:
-        super().__init__(monitor, "Help", self._text)
+    def __init__(self, keymap: Keymap, view: View) -> None:
+        super().__init__(keymap, view, "Help", self._text)
 
     async def act(self, name: str) -> bool:
         return await super().act("back" if name == "help" else name)
@@ -50,17 +47,18 @@ class HelpPage(TextPage):
                 yield one.truncate(column + 4, pad=True) + other
 
     def _group(self, group: str, width: int) -> Iterator[Content]:
-        keymap = self.monitor.keymap
-        keys = {entry: " ".join(keymap.keys(entry.name)) for entry in GROUPS[group]}
+        keys = {action: " ".join(self.keymap.keys(action.name)) for action in GROUPS[group]}
         room = max(9, *(len(text) + 1 for text in keys.values()))
         yield heading(group, width)
-        for entry, text in keys.items():
-            style = MUTED if refusal(entry.name, self.monitor.view) else ""
-            yield from labelled(ink(text.ljust(room), style or f"{ACCENT} {BOLD}"), ink(entry.help, style), width)
+        for action, text in keys.items():
+            style = MUTED if refusal(action.name, self.view) else ""
+            yield from labelled(
+                styled(text.ljust(room), style or f"{ACCENT} {BOLD}"), styled(action.help, style), width
+            )
         yield BLANK
 
 
 def _legend(width: int) -> Iterator[Content]:
     yield heading("Verdicts", width)
     for verdict, meaning in _VERDICTS.items():
-        yield from labelled(words.mark(verdict) + ink(f" {verdict:<13}"), ink(meaning, MUTED), width)
+        yield from labelled(words.mark(verdict) + styled(f" {verdict:<13}"), styled(meaning, MUTED), width)

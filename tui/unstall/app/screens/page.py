@@ -1,48 +1,46 @@
 """What every screen has in common: a bar of keys, and a chance to act on each."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.events import Key
 from textual.screen import Screen
 
-from unstall.app.ink import fitting, join
+from unstall.app.keys import Keymap
+from unstall.app.refusals import refusal
+from unstall.app.styled_text import fitting, join
+from unstall.app.view import View
 from unstall.app.widgets import Lines, Pager
+from unstall.records import Turn
 
-if TYPE_CHECKING:
-    from unstall.app.monitor import Monitor
+Hints = tuple[Iterable[Content], Iterable[Content]]  # those shown as far as they fit, and those that end the bar
 
 
 class Page(Screen[None], inherit_bindings=False):
-    def __init__(self, monitor: "Monitor") -> None:
+    def __init__(self, keymap: Keymap) -> None:
         super().__init__()
-        self.monitor = monitor
+        self.keymap = keymap
 
     async def press(self, event: Key) -> bool:
-        """Whether the key is dealt with. If not, it goes to the field that has the focus."""
-        if name := self.monitor.keymap.action(event):
-            await self.monitor.perform(name)
-        return True
+        """Deals with a key that has a fixed meaning here, whatever the keymap says."""
+        return False
 
     async def act(self, name: str) -> bool:
         """Does the action if it means something particular here."""
         if name in ("back", "quit"):
-            await self.monitor.pop_screen()
+            await self.app.pop_screen()
         return name in ("back", "quit")
 
-    def show(self) -> None:
-        """Catches up with the monitor's view."""
+    def redraw(self) -> None:
         for lines in self.query(Lines):
             lines.redraw()
 
     def on_screen_resume(self) -> None:
-        self.show()
+        self.redraw()
 
-    def hints(self) -> tuple[Iterable[Content], Iterable[Content]]:
-        """The keys to show as far as they fit, and those that always end the bar."""
-        return (), [self.monitor.keymap.hint("back")]
+    def hints(self) -> Hints:
+        return (), [self.keymap.hint("back")]
 
     def key_bar(self) -> Lines:
         def draw(width: int, height: int) -> list[Content]:
@@ -53,11 +51,36 @@ class Page(Screen[None], inherit_bindings=False):
         return Lines(draw, id="keys")
 
 
-class TextPage(Page):
+class WorkspacePage(Page):
+    """A page that is handed each new View of the workspace."""
+
+    def __init__(self, keymap: Keymap, view: View) -> None:
+        super().__init__(keymap)
+        self.view = view
+
+    @property
+    def selected_turn(self) -> Turn | None:
+        return None
+
+    @property
+    def selected_task(self) -> str:
+        return ""
+
+    def show(self, view: View) -> None:
+        self.view = view
+        if self.is_mounted:  # Otherwise it catches up when it first appears.
+            self.redraw()
+
+    def usable_hints(self, *names: str) -> list[Content]:
+        """The hints for those of the actions that can go ahead."""
+        return [self.keymap.hint(name) for name in names if not refusal(name, self.view)]
+
+
+class TextPage(WorkspacePage):
     """A page that is one scrolling text."""
 
-    def __init__(self, monitor: "Monitor", title: str, text: Callable[[int], Iterable[Content]]) -> None:
-        super().__init__(monitor)
+    def __init__(self, keymap: Keymap, view: View, title: str, text: Callable[[int], Iterable[Content]]) -> None:
+        super().__init__(keymap, view)
         self.pager = Pager(text, id="page", title=title)
 
     def compose(self) -> ComposeResult:

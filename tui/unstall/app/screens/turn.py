@@ -1,61 +1,78 @@
 """A turn in full: why it got its verdict, what it did, what it said, what changed, and what it was told."""
 
 import time
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.ink import BAD, BLANK, BOLD, GOOD, MUTED, WARN, block, heading, ink, is_heading, join, labelled
-from unstall.app.keys import hint
+from unstall.app.keys import Keymap, hint
+from unstall.app.panels.history import History
 from unstall.app.refusals import refusal
-from unstall.app.screens.page import TextPage
+from unstall.app.screens.page import Hints, TextPage
+from unstall.app.styled_text import (
+    BAD,
+    BLANK,
+    BOLD,
+    GOOD,
+    MUTED,
+    WARN,
+    block,
+    heading,
+    is_heading,
+    join,
+    labelled,
+    styled,
+)
+from unstall.app.view import View
+from unstall.journal.store import Journal
 from unstall.records import Action, CheckResult, Detail, Turn
 from unstall.text import count
-
-if TYPE_CHECKING:
-    from unstall.app.monitor import Monitor
 
 
 class TurnPage(TextPage):
     """Shows the history's selected turn, and moves that selection."""
 
-    def __init__(self, monitor: "Monitor", turn: Turn) -> None:
-        super().__init__(monitor, f"Turn {turn.number}", self._text)
+    def __init__(self, keymap: Keymap, view: View, turn: Turn, journal: Journal, history: History) -> None:
+        super().__init__(keymap, view, f"Turn {turn.number}", self._text)
         self.turn = turn
+        self._journal = journal
+        self._history = history
         self._live = self._live_detail()
 
+    @property
+    def selected_turn(self) -> Turn:
+        return self.turn
+
     def _live_detail(self) -> Detail | None:
-        view = self.monitor.view
+        view = self.view
         if view.running and view.running.number == self.turn.number:
             return Detail(actions=view.status.actions, reply=view.status.said)
         return None
 
     def _text(self, width: int) -> Iterator[Content]:
-        stored = self.monitor.journal.detail(self.turn.number)
+        stored = self._journal.detail(self.turn.number)
         live = self._live and Detail(stored.prompt if stored else "", self._live.actions, self._live.reply)
         return describe(self.turn, live or stored, width, running=live is not None)
 
-    def show(self) -> None:
+    def redraw(self) -> None:
         before = (self.turn, self._live)
-        self.turn = self.monitor.journal.turn(self.turn.number) or self.turn
+        self.turn = self._journal.turn(self.turn.number) or self.turn
         self._live = self._live_detail()
         if before != (self.turn, self._live):
             self.pager.reload(keep_place=True)
-        super().show()
+        super().redraw()
 
     async def act(self, name: str) -> bool:
-        dashboard = self.monitor.dashboard
         if name == "section":
             self.pager.seek(is_heading)
         elif name in ("previous_turn", "next_turn", "previous_stall", "next_stall"):
-            dashboard.history.select(self.turn.number)
+            self._history.select(self.turn.number)
             if name.endswith("stall"):
-                dashboard.go_to_stall(name)
+                self._history.go_to_stall(forward=name == "next_stall")
             else:
-                dashboard.history.move("up" if name == "previous_turn" else "down")
-            self.turn = dashboard.history.selected or self.turn
+                self._history.move("up" if name == "previous_turn" else "down")
+            self.turn = self._history.selected or self.turn
             self._live = self._live_detail()
             self.pager.label(f"Turn {self.turn.number}")
             self.pager.reload()
@@ -63,12 +80,12 @@ class TurnPage(TextPage):
             return name == "open" or await super().act(name)
         return True
 
-    def hints(self) -> tuple[Iterable[Content], Iterable[Content]]:
-        keymap = self.monitor.keymap
+    def hints(self) -> Hints:
+        keymap = self.keymap
         some = [
             keymap.hint("section"),
             hint(f"{keymap.key('previous_turn')}/{keymap.key('next_turn')}", "other turns"),
-            BLANK if refusal("wrong", self.monitor.view) else keymap.hint("wrong", "verdict is wrong"),
+            BLANK if refusal("wrong", self.view) else keymap.hint("wrong", "verdict is wrong"),
             keymap.hint("next_stall"),
         ]
         return some, [keymap.hint("back")]
@@ -77,7 +94,7 @@ class TurnPage(TextPage):
 def describe(turn: Turn, detail: Detail | None, width: int, *, running: bool) -> Iterator[Content]:
     for label, value in _facts(turn, running):
         if value:
-            yield from labelled(ink(f"{label:<9}", MUTED), value, width)
+            yield from labelled(styled(f"{label:<9}", MUTED), value, width)
     if detail is None:
         yield BLANK
         yield from block("Its prompt, actions and diff are not in the journal: the oldest are pruned.", width, MUTED)
@@ -97,24 +114,24 @@ def describe(turn: Turn, detail: Detail | None, width: int, *, running: bool) ->
 
 def _facts(turn: Turn, running: bool) -> Iterator[tuple[str, Content]]:
     marks = [
-        ink("verified by its check", GOOD) if turn.verified else BLANK,
-        ink("a stall", MUTED) if turn.stalled else BLANK,
-        ink("task parked", WARN) if turn.parked else BLANK,
-        ink("marked as wrong", WARN) if turn.wrong else BLANK,
+        styled("verified by its check", GOOD) if turn.verified else BLANK,
+        styled("a stall", MUTED) if turn.stalled else BLANK,
+        styled("task parked", WARN) if turn.parked else BLANK,
+        styled("marked as wrong", WARN) if turn.wrong else BLANK,
     ]
     yield "verdict", join([words.verdict(turn, running=running).stylize(BOLD), *marks])
-    yield "why", ink(turn.reason)
-    yield from (("warning", ink(warning, WARN)) for warning in turn.warnings)
-    yield "task", ink(turn.task)
-    yield "rung", ink(turn.rung) + ink(f", leaving the meter at {turn.meter}" if turn.verdict else "", MUTED)
+    yield "why", styled(turn.reason)
+    yield from (("warning", styled(warning, WARN)) for warning in turn.warnings)
+    yield "task", styled(turn.task)
+    yield "rung", styled(turn.rung) + styled(f", leaving the meter at {turn.meter}" if turn.verdict else "", MUTED)
     started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn.started))
     took = f", took {words.duration(turn.ended - turn.started)}" if turn.ended else ""
-    yield "started", ink(started) + ink(took, MUTED)
+    yield "started", styled(started) + styled(took, MUTED)
     more = f" and {count(len(turn.changed) - 50, 'other')}" if len(turn.changed) > 50 else ""
-    yield "changed", join([ink(", ".join(turn.changed[:50]) + more), words.lines_changed(turn)])
+    yield "changed", join([styled(", ".join(turn.changed[:50]) + more), words.lines_changed(turn)])
     if turn.verdict:
-        yield "tokens", ink(words.tokens(turn.usage))
-        yield "cost", ink(words.money(turn.usage.cost))
+        yield "tokens", styled(words.tokens(turn.usage))
+        yield "cost", styled(words.money(turn.usage.cost))
 
 
 def _action(call: Action, width: int, running: bool) -> Iterator[Content]:
@@ -125,8 +142,8 @@ def _action(call: Action, width: int, running: bool) -> Iterator[Content]:
 
 
 def _check(check: CheckResult, width: int) -> Iterator[Content]:
-    label = ink("✓ passed ", GOOD) if check.passed else ink("✗ failed ", BAD)
-    yield from labelled(label, ink(check.command, BOLD), width)
+    label = styled("✓ passed ", GOOD) if check.passed else styled("✗ failed ", BAD)
+    yield from labelled(label, styled(check.command, BOLD), width)
     yield from _outcome(check.output, check.denied, width)
 
 

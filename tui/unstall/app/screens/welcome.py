@@ -1,60 +1,64 @@
 """The first-run page: what will run, where and for how much, before anything does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.events import Key
 
 from unstall.app import words
-from unstall.app.ink import BAD, BLANK, BOLD, MUTED, WARN, block, ink, labelled
-from unstall.app.keys import hint
-from unstall.app.remembered import remember
-from unstall.app.screens.page import TextPage
+from unstall.app.keys import Keymap, hint
+from unstall.app.screens.page import Hints, TextPage
+from unstall.app.styled_text import BAD, BLANK, BOLD, MUTED, WARN, block, labelled, styled
+from unstall.app.view import View
 from unstall.settings import DEFAULT_MODEL, Settings
 from unstall.text import count
 from unstall.workspace.layout import mentions
 
-if TYPE_CHECKING:
-    from unstall.app.monitor import Monitor
-
 
 class WelcomePage(TextPage):
-    def __init__(self, monitor: "Monitor") -> None:
-        super().__init__(monitor, "unstall", self._text)
-        self._tasks = monitor.view.tasks
+    def __init__(
+        self,
+        keymap: Keymap,
+        view: View,
+        root: Path,
+        settings: Settings,
+        start: Callable[[str], None],
+        on_back: Callable[[], object],
+    ) -> None:
+        """`start` is given the project folder that the person accepted, or ""."""
+        super().__init__(keymap, view, "unstall", self._text)
+        self._root = root
+        self._settings = settings
+        self._start = start
+        self._on_back = on_back
 
     @property
     def _offer(self) -> Path | None:
-        session = self.monitor.session
-        project = self._tasks and not session.settings.project and self._tasks.project
-        return project_folder(project, session.root) if project else None
+        project = self.view.tasks.project if self.view.tasks else None
+        return project_folder(project, self._root) if project and not self._settings.project else None
 
-    def show(self) -> None:
-        if self._tasks is not self.monitor.view.tasks:
-            self._tasks = self.monitor.view.tasks
+    def show(self, view: View) -> None:
+        before, self.view = self.view, view
+        if before.tasks is not view.tasks:
             self.pager.reload(keep_place=True)
-        super().show()
+        super().show(view)
 
     async def press(self, event: Key) -> bool:
-        name, offer = self.monitor.keymap.action(event), self._offer
-        if event.key == "enter" or (event.key == "y" and offer):
-            remember(self.monitor.session.folder, project=str(offer) if event.key == "y" else "")
-            self.monitor.start_worker()
-            await self.monitor.pop_screen()
-        elif name == "back" and self.monitor.begin != "welcome":
-            await self.monitor.pop_screen()
-        elif name in ("quit", "back"):
-            self.monitor.exit()
-        elif name in ("edit", "theme", "suspend"):
-            await self.monitor.perform(name)
-        elif name:
+        name = self.keymap.action(event) or ""
+        if event.key == "enter" or (event.key == "y" and self._offer):
+            self._start(str(self._offer) if event.key == "y" else "")
+            await self.app.pop_screen()
+        elif name == "back":
+            self._on_back()
+        elif name == "quit":
+            self.app.exit()
+        else:
             self.pager.move(name)
-        return True
+        return name not in ("edit", "theme", "suspend")
 
-    def hints(self) -> tuple[Iterable[Content], Iterable[Content]]:
-        keymap = self.monitor.keymap
+    def hints(self) -> Hints:
+        keymap = self.keymap
         start = (
             [hint("y", "start with it"), hint("enter", "start without")] if self._offer else [hint("enter", "start")]
         )
@@ -68,24 +72,23 @@ class WelcomePage(TextPage):
             yield from (*block(question, width, WARN), BLANK)
         for label, values in self._facts():
             for number, value in enumerate(values):
-                yield from labelled(ink(f"{'' if number else label:<9}", MUTED), value, width)
+                yield from labelled(styled(f"{'' if number else label:<9}", MUTED), value, width)
 
     def _facts(self) -> Iterator[tuple[str, list[Content]]]:
-        view, session = self.monitor.view, self.monitor.session
-        settings = session.settings
+        view, settings = self.view, self._settings
         tasks = [task for task in view.tasks.tasks if task.is_open] if view.tasks else []
-        more = ink(f"  and {count(len(tasks) - 1, 'other')}" if len(tasks) > 1 else "", MUTED)
-        none = ink(view.task_problem or "None is ready. The worker will wait for one.", WARN)
-        yield "task", [ink(view.task, BOLD) + more if view.task else none]
-        yield "agent", [ink(_agent(settings)) + ink(f", a beat every {words.duration(settings.interval)}", MUTED)]
-        yield "folders", [ink(words.short_path(Path(folder))) for folder in (str(session.root), *settings.project)]
+        more = styled(f"  and {count(len(tasks) - 1, 'other')}" if len(tasks) > 1 else "", MUTED)
+        none = styled(view.task_problem or "None is ready. The worker will wait for one.", WARN)
+        yield "task", [styled(view.task, BOLD) + more if view.task else none]
+        yield "agent", [styled(_agent(settings)) + styled(f", a turn every {words.duration(settings.interval)}", MUTED)]
+        yield "folders", [styled(words.short_path(Path(folder))) for folder in (str(self._root), *settings.project)]
         yield "sandbox", [_sandbox(settings)]
         dollars = "" if settings.subscription else f"{words.money(settings.day_usd)}, "
-        yield "budget", [ink(f"{dollars}{settings.day_turns:,} turns and {settings.day_tokens:,} tokens a day")]
+        yield "budget", [styled(f"{dollars}{settings.day_turns:,} turns and {settings.day_tokens:,} tokens a day")]
         current = view.tasks.next_auto if view.tasks else None
         commands = dict.fromkeys([settings.check, current.check if current else "", *(task.check for task in tasks)])
-        checks = [ink(command) for command in commands if command]
-        yield "checks", checks or [ink("None, so no task can be verified. Add a CHECK line, or --check.", WARN)]
+        checks = [styled(command) for command in commands if command]
+        yield "checks", checks or [styled("None, so no task can be verified. Add a CHECK line, or --check.", WARN)]
 
 
 def _agent(settings: Settings) -> str:
@@ -96,11 +99,11 @@ def _agent(settings: Settings) -> str:
 
 def _sandbox(settings: Settings) -> Content:
     if settings.sandbox == "off":
-        return ink("off: commands and checks can do whatever you can", BAD)
+        return styled("off: commands and checks can do whatever you can", BAD)
     confined = "commands and checks" if settings.agent == "openai" else "checks"
     network = "with" if settings.network else "with no"
     outside = "" if settings.agent == "openai" else "; the agent runs under its own rules"
-    return ink("on") + ink(f": {confined} are confined, {network} network{outside}", MUTED)
+    return styled("on") + styled(f": {confined} are confined, {network} network{outside}", MUTED)
 
 
 def project_folder(project: str, root: Path) -> Path | None:

@@ -23,7 +23,7 @@ def safe(text: str) -> str:
     return printable(_masker().mask(text))
 
 
-def ink(text: str, style: str = "") -> Content:
+def styled(text: str, style: str = "") -> Content:
     """The text on one line."""
     line = safe(text)[:_LONGEST_LINE].replace("\n", " ").replace("\t", " ")
     return Content.styled(line, style) if style else Content(line)
@@ -78,7 +78,7 @@ def block(text: str, width: int, style: str | Callable[[str], str] = "", indent:
 
 
 def heading(title: str, width: int) -> Content:
-    return ink(f"{title} ", f"{ACCENT} {BOLD}") + ink("─" * (width - len(title) - 1), _RULE)
+    return styled(f"{title} ", f"{ACCENT} {BOLD}") + styled("─" * (width - len(title) - 1), _RULE)
 
 
 def is_heading(line: Content) -> bool:
