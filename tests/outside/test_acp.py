@@ -8,7 +8,7 @@ from support.outside import HERE, opened, python, recorded, setup_for
 from support.processes import is_alive, pid_in
 from unstall.agents.acp.calls import Call
 from unstall.agents.acp.permissions import refusal
-from unstall.agents.base import AgentError, Reply, Spent, Started, TurnRequest
+from unstall.agents.base import AgentError, Notice, Reply, Spent, Started, TurnRequest, UsageLimit
 from unstall.errors import UnstallError
 from unstall.records import Action, Edit, Usage
 
@@ -129,11 +129,67 @@ async def test_a_new_conversation_ends_the_old_process(replaying, root):
     assert agent.capabilities.calls == "hidden"
 
 
-async def test_a_running_cost_is_counted_once_and_bad_updates_are_skipped(replaying):
+async def test_a_running_cost_is_counted_once_and_bad_updates_are_told(replaying):
     costs = [update("usage_update", cost={"amount": amount, "currency": "USD"}) for amount in (0.25, 0.75)]
     end = {"result": {"stopReason": "end_turn", "usage": {"inputTokens": 9, "totalTokens": 9}}}
     events = await events_of(await replaying([*OPENING, update("tool_call"), update("new_thing"), *costs, end]))
-    assert [each.usage for each in events] == [Usage(cost=0.25), Usage(cost=0.5), Usage(9, cost=0)]
+    assert [each.calls_hidden for each in only(Notice, events)] == [True, True]
+    assert [each.usage for each in only(Spent, events)] == [Usage(cost=0.25), Usage(cost=0.5), Usage(9, cost=0)]
+
+
+def says(text):
+    return update("agent_message_chunk", content={"type": "text", "text": text})
+
+
+async def test_a_turn_aside_has_its_own_process_and_may_only_read(replaying, root):
+    agent = await replaying(OPENCODE, acp_allow=("execute",))
+    await events_of(agent)
+    usual, asked = pid_in(root / "pid"), len(answers(root))
+    modeless = [message for message in OPENCODE if message != OPENING[1]]
+    modeless.insert(1, {"result": {"sessionId": OPENING[1]["result"]["sessionId"]}})
+    await replaying(modeless)  # The next process reads these messages.
+    await events_of(agent, aside=True, tools="read")
+
+    assert answers(root)[asked : asked + 4] == ["reject"] * 4
+    assert not is_alive(pid_in(root / "pid"))
+    assert agent.has_context and is_alive(usual)
+
+
+def option(name, category, *values):
+    return {"id": name, "category": category, "currentValue": values[0], "options": [{"value": v} for v in values]}
+
+
+async def test_options_follow_the_chosen_model_and_the_first_of_a_category_wins(replaying, root):
+    models, modes = option("model", "model", "small", "large"), option("mode", "mode", "build", "plan")
+    before = [models, option("vision", "model", "eyes"), modes, option("fast", "thought_level", "off")]
+    after = [option("model", "model", "large", "small"), modes, option("effort", "thought_level", "medium", "high")]
+    opening = [OPENING[0], {"result": {"sessionId": "s", "configOptions": before}}]
+    agent = await replaying([*opening, {"result": {"configOptions": after}}, *[{"result": {}}] * 2, END], model="large")
+    await events_of(agent, harder=True, tools="read")
+
+    chosen = [each["params"] for each in received(root) if each["method"] == "session/set_config_option"]
+    assert [(each["configId"], each["value"]) for each in chosen] == [
+        *(("model", "large"), ("effort", "high"), ("mode", "plan"))
+    ]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [says("You've hit your limit · resets 3pm"), END],
+        [{"error": {"code": -32603, "message": "Usage limit reached"}}],
+    ],
+)
+async def test_a_usage_limit_as_text_or_as_an_error(replaying, ending):
+    with pytest.raises(UsageLimit):
+        await events_of(await replaying([*OPENING, *ending]))
+
+
+async def test_the_reply_is_told_though_the_agent_hangs(replaying):
+    agent = await replaying([*OPENING, says("DO"), says("NE"), "hang"])
+    async with aclosing(agent.run(TurnRequest("Go"))) as events:
+        while await anext(events) != Reply("DONE"):
+            pass
 
 
 @pytest.mark.parametrize(

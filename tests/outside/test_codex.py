@@ -1,10 +1,13 @@
 import json
+import shlex
 
 import pytest
 
 from support.agents import events_of, only
 from support.outside import HERE, opened, python
-from unstall.agents.base import AgentError, Reply, Spent
+from unstall.agents import codex
+from unstall.agents.base import AgentError, Notice, Refused, Reply, Spent, UsageLimit
+from unstall.agents.failures import ConversationTooLong
 from unstall.errors import UnstallError
 from unstall.records import Action
 
@@ -69,6 +72,55 @@ async def test_a_failed_turn_is_an_error(root, name, fatal):
 async def test_an_exit_with_no_turn_is_an_error_and_not_talk(root):
     with pytest.raises(AgentError, match="exited with code 0"):
         await events_of(await opened(root, agent="codex", command="true"))
+
+
+async def test_a_turn_aside_is_read_only_and_leaves_the_conversation_alone(root, tmp_path):
+    agent = await opened(root, agent="codex", command=REPLAY, project=(str(tmp_path),))
+    await events_of(agent, "work")
+    with pytest.raises(AgentError):
+        await events_of(agent, "dropped", aside=True, tools="none")
+    assert arguments(root)[:5] == ["exec", "--json", "-s", "read-only", "--ephemeral"]
+    assert "features.shell_tool=false" in arguments(root)
+    assert "resume" not in arguments(root)
+
+    assert tokens(await events_of(agent, "denied")) == 6000
+    assert "resume" in arguments(root)
+
+
+def printing(*events, then=""):
+    """A Codex that prints these events as its turn."""
+    lines = map(json.dumps, ({"type": "thread.started", "thread_id": "t"}, {"type": "turn.started"}, *events))
+    return shlex.join(("sh", "-c", f"printf '%s\\n' {shlex.join(lines)}; {then}"))
+
+
+@pytest.mark.parametrize(
+    ("said", "kind", "is_resumed"),
+    [
+        ("Codex ran out of room in the model's context window.", ConversationTooLong, False),
+        ("This content was flagged for possible cybersecurity risk.", Refused, False),
+        ("You've hit your usage limit. Try again in 2 hours.", UsageLimit, True),
+    ],
+)
+async def test_a_thread_that_cannot_go_on_is_not_resumed(root, said, kind, is_resumed):
+    agent = await opened(root, agent="codex", command=printing({"type": "turn.failed", "error": {"message": said}}))
+    with pytest.raises(kind):
+        await events_of(agent)
+    assert agent.has_context == is_resumed
+
+
+async def test_a_finished_turn_stands_though_the_program_hangs(root, monkeypatch):
+    monkeypatch.setattr(codex, "_EXIT_SECONDS", 0.1)
+    said = {"type": "item.completed", "item": {"type": "agent_message", "text": "DONE"}}
+    agent = await opened(root, agent="codex", command=printing(said, {"type": "turn.completed"}, then="sleep 600"))
+    assert only(Reply, await events_of(agent)) == [Reply("DONE")]
+
+
+async def test_an_item_of_a_newer_version_leaves_the_turn_to_the_disk(root):
+    item = {"type": "item.completed", "item": {"type": "notebook_change"}}
+    agent = await opened(root, agent="codex", command=printing(item, item, {"type": "turn.completed"}))
+    [notice] = only(Notice, await events_of(agent))
+    assert notice.calls_hidden
+    assert "newer than unstall knows" in notice.text
 
 
 async def test_a_missing_program_says_how_to_get_it(root, monkeypatch):

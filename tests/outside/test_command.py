@@ -4,6 +4,8 @@ import os
 import shlex
 import subprocess
 import sys
+import time
+from contextlib import aclosing
 
 import pytest
 
@@ -11,7 +13,7 @@ from support.agents import events_of
 from support.outside import opened, python
 from support.processes import is_alive, pid_in
 from support.validation_loop import CODE, assert_caught_and_verified, prepare
-from unstall.agents.base import AgentError, Reply, TurnRequest
+from unstall.agents.base import AgentError, Reply, TurnRequest, UsageLimit
 from unstall.errors import UnstallError
 
 DAEMON = python("-c", "import subprocess as s; print(s.Popen(['sleep', '600'], start_new_session=True).pid)")
@@ -52,6 +54,25 @@ async def test_a_flood_keeps_its_end(root):
 async def test_a_failure_is_an_error_with_its_last_words(root, text, said):
     with pytest.raises(AgentError, match=said):
         await events_of(await script(root, text))
+
+
+@pytest.mark.parametrize("how", ["", "; exit 1", " >&2", " >&2; exit 1"])
+async def test_a_usage_limit_is_known_however_it_is_printed(root, how):
+    with pytest.raises(UsageLimit) as caught:
+        await events_of(await script(root, f"echo 'Usage limit reached. It resets in 3 hours.'{how}"))
+    assert caught.value.resets_at > time.time() + 10_000
+
+
+async def test_the_reply_is_told_though_the_program_hangs(root):
+    agent = await script(root, "echo Made it.; printf DONE; sleep 600")
+    async with aclosing(agent.run(TurnRequest(""))) as events:
+        while await anext(events) != Reply("Made it.\nDONE"):
+            pass
+
+
+async def test_the_program_is_told_which_tools_it_should_use(root):
+    agent = await script(root, "echo $UNSTALL_TOOLS")
+    assert (await events_of(agent, aside=True, tools="read"))[-1] == Reply("read")
 
 
 async def test_a_daemon_neither_holds_the_turn_open_nor_outlives_it(root):

@@ -1,11 +1,23 @@
 """Drives the Codex CLI, one `codex exec --json` a turn, inside Codex's own sandbox."""
 
-import asyncio
 import glob
 import json
 from collections.abc import AsyncGenerator, Iterator
+from dataclasses import dataclass, field
 
-from unstall.agents.base import Agent, AgentError, Capabilities, Event, Reply, Said, Spent, Started, TurnRequest
+from unstall.agents.base import (
+    Agent,
+    AgentError,
+    Capabilities,
+    Event,
+    Refused,
+    Reply,
+    Said,
+    Spent,
+    Started,
+    TurnRequest,
+)
+from unstall.agents.failures import ConversationTooLong
 from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import Program, find_program, running
 from unstall.agents.registry import Setup
@@ -16,6 +28,7 @@ from unstall.agents.transcripts.following import LineFile
 from unstall.records import Action
 
 _QUIET_SECONDS = 0.5
+_EXIT_SECONDS = 5  # after the end of its turn
 _WRONG_USAGE = 2
 
 
@@ -39,10 +52,17 @@ class Merger:
 
     def __init__(self, model: str) -> None:
         self.ended: Ended | None = None
+        self._logged_error: AgentError | None = None
         self._model = model
         self._printed: set[tuple[str, bool]] = set()
         self._printed_usage: list[Spent] = []
         self._logs_usage = False
+
+    @property
+    def error(self) -> AgentError | None:
+        """Only the rollout has the error's code, and the second at which a limit lifts."""
+        printed = self.ended.error if self.ended else None
+        return printed and (self._logged_error or printed)
 
     def printed(self, items: list[Item]) -> Iterator[Event]:
         for item in items:
@@ -62,6 +82,8 @@ class Merger:
             if isinstance(item, Spent):
                 self._logs_usage = True
                 yield item
+            elif isinstance(item, Ended):
+                self._logged_error = item.error
             elif isinstance(item, Action) and not item.ok and _gist(item) not in self._printed:
                 yield Started(item)
                 yield item
@@ -75,13 +97,33 @@ def _gist(action: Action) -> tuple[str, bool]:
     return action.target, bool(action.denied)
 
 
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """One conversation, as Codex prints it and as it logs it."""
+
+    output: CodexExecReader = field(default_factory=CodexExecReader)
+    rollout: Rollout = field(default_factory=Rollout)
+
+    @property
+    def id(self) -> str:
+        return self.output.thread
+
+    def logged(self) -> Iterator[Item]:
+        return self.rollout.news(self.id)
+
+    def left_over(self) -> list[Spent]:
+        """What a cut turn left behind is not the next turn's, but it was paid for."""
+        self.output.finish()
+        return [item for item in [*self.logged(), *self.rollout.reader.finish()] if isinstance(item, Spent)]
+
+
 class CodexAgent:
     def __init__(self, argv: list[str], setup: Setup) -> None:
         self._argv = argv
         self._setup = setup
         self._on_plan = setup.settings.subscription
         self._model = setup.settings.model
-        self.forget_all()
+        self._thread = Thread()
 
     @property
     def capabilities(self) -> Capabilities:
@@ -89,75 +131,71 @@ class CodexAgent:
 
     @property
     def has_context(self) -> bool:
-        return bool(self._reader.thread)
+        return bool(self._thread.id)
 
     async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
-        model = model_for(request, self._setup.settings)
-        reader, rollout, merger = self._reader, self._rollout, Merger(model)
-        # What a cut turn left behind is not this turn's, but it was paid for.
-        reader.finish()
-        for item in [*rollout.news(reader.thread), *rollout.reader.finish()]:
-            if isinstance(item, Spent):
-                yield item
-
-        async with running(
-            self._command(request, model), self._setup.layout.root, self._setup.folder, request.prompt
-        ) as program:
-            while (line := await _line_or_quiet(program)) != b"":
+        setup, thread = self._setup, Thread() if request.aside else self._thread
+        model = model_for(request, setup.settings)
+        merger = Merger(model or self._model)
+        for spent in thread.left_over():
+            yield spent
+        command = self._command(request, model, thread)
+        async with running(command, setup.layout.root, setup.folder, request.prompt) as program:
+            while (line := await program.line_within(_EXIT_SECONDS if merger.ended else _QUIET_SECONDS)) != b"":
+                if line is None and merger.ended:
+                    break  # The turn is over, and the program hangs.
                 # The rollout is read only when all that was printed is in, which is how repeats are known.
-                events = merger.printed(reader.feed_line(line)) if line else merger.logged(rollout.news(reader.thread))
+                events = merger.printed(thread.output.feed_line(line)) if line else merger.logged(thread.logged())
                 for event in events:
                     yield event
-            await program.wait()
-        last = [*merger.logged(rollout.news(reader.thread)), *merger.unlogged_usage()]
-        self._on_plan = self._on_plan or rollout.reader.on_plan
-        self._model = rollout.reader.model or model
+            if not merger.ended:
+                await program.wait()
+        last = [*merger.logged(thread.logged()), *merger.unlogged_usage()]
+        self._on_plan = self._on_plan or thread.rollout.reader.on_plan
+        self._model = thread.rollout.reader.model or model or self._model
         for event in last:
             yield event
-        if merger.ended is None:
-            self.forget_all()  # the thread may be what it cannot open
-            raise self._explain(program)
-        if merger.ended.error:
-            raise merger.ended.error
+        error = merger.error if merger.ended else self._explain(program)
+        # In these cases the thread itself may be the trouble, so it is not resumed.
+        if not request.aside and (not merger.ended or isinstance(error, ConversationTooLong | Refused)):
+            self.forget_all()
+        if error:
+            raise error
 
-    def _command(self, request: TurnRequest, model: str) -> list[str]:
+    def _command(self, request: TurnRequest, model: str, thread: Thread) -> list[str]:
         effort = effort_for(request, self._setup.settings.effort or "medium")
         return [
-            *(*self._argv, "exec", "--json", "-s", "workspace-write"),
-            *(f"--add-dir={folder}" for folder in self._setup.layout.projects),
+            *(*self._argv, "exec", "--json", *self._permissions(request)),
+            *(["--ephemeral"] if request.aside else []),
             *([f"--model={model}"] if model else []),
             *("-c", f"model_reasoning_effort={json.dumps(effort)}"),
             # Unlike `--disable`, this form is accepted by versions that do not have the feature.
             *("-c", "features.unbounded_connection_retries=false"),
-            *(["resume", self._reader.thread] if self.has_context else []),
+            *(["-c", "features.shell_tool=false"] if request.tools == "none" else []),
+            *(["resume", thread.id] if thread.id else []),
             "-",
         ]
+
+    def _permissions(self, request: TurnRequest) -> list[str]:
+        if request.tools != "all":
+            return ["-s", "read-only"]
+        return ["-s", "workspace-write", *(f"--add-dir={folder}" for folder in self._setup.layout.projects)]
 
     def _explain(self, program: Program) -> AgentError:
         if "--skip-git-repo-check" in program.stderr and program.exit_code != _WRONG_USAGE:
             root = self._setup.layout.root
             return AgentError(f"Codex works only in a git repository. Run `git init` in {root}.", fatal=True)
         hopeless = program.exit_code == _WRONG_USAGE or "Error loading config" in program.stderr
-        return AgentError(str(program.failure()), fatal=hopeless)
+        return AgentError(str(program.failure()), fatal=True) if hopeless else program.failure()
 
     def forget_turn(self) -> None:
         self.forget_all()
 
     def forget_all(self) -> None:
-        self._reader = CodexExecReader()
-        self._rollout = Rollout()
+        self._thread = Thread()
 
     async def close(self) -> None:
         """No process outlives its turn."""
-
-
-async def _line_or_quiet(program: Program) -> bytes | None:
-    """The next line, None if the program is quiet, or nothing at the end."""
-    try:
-        async with asyncio.timeout(_QUIET_SECONDS):
-            return await program.line()
-    except TimeoutError:
-        return None
 
 
 async def open_agent(setup: Setup) -> Agent:

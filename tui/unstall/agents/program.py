@@ -5,11 +5,12 @@ import os
 import shlex
 import shutil
 import uuid
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from unstall.agents.base import AgentError
+from unstall.agents.base import AgentError, Outage
+from unstall.agents.failures import failure_in_reply, known_failure
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.processes import child_environment, end_tree
@@ -17,6 +18,7 @@ from unstall.text import one_line
 
 MAX_LINE = 256 * 2**20
 _STDERR_KEPT = 2**20
+_PIECE = 2**16
 _LAST_OUTPUT_SECONDS = 1
 
 
@@ -67,6 +69,14 @@ class Program(asyncio.SubprocessProtocol):
         except ValueError:
             raise AgentError(f"{self.name} printed a line of over {MAX_LINE // 2**20} MB.") from None
 
+    async def line_within(self, seconds: float) -> bytes | None:
+        """As `line`, or None if the program stays quiet for so long."""
+        return await _within(seconds, self.line())
+
+    async def piece(self, seconds: float | None = None) -> bytes | None:
+        """Whatever standard output holds next, nothing at the end, or None if the program stays quiet for so long."""
+        return await _within(seconds, self._stdout.read(_PIECE))
+
     async def lines(self) -> AsyncIterator[bytes]:
         while line := await self.line():
             yield line
@@ -81,6 +91,11 @@ class Program(asyncio.SubprocessProtocol):
         code = self.exit_code or 0
         how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
         words = one_line(" ".join((self.stderr.strip() or stdout.strip()).splitlines()[-3:]), 400)
+        if notice := failure_in_reply(self.name, stdout) or failure_in_reply(self.name, self.stderr):
+            return notice
+        # Last words may come from a command that it ran, so they are trusted only to mean waiting.
+        if isinstance(outage := known_failure(self.name, words), Outage):
+            return outage
         return AgentError(f"{self.name} {how}: {words}" if words else f"{self.name} {how}.")
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -104,6 +119,14 @@ class Program(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._stdout.feed_eof()
         self._over.set()
+
+
+async def _within(seconds: float | None, reading: Awaitable[bytes]) -> bytes | None:
+    try:
+        async with asyncio.timeout(seconds):
+            return await reading
+    except TimeoutError:
+        return None
 
 
 @asynccontextmanager

@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass, replace
 
 import msgspec
 from acp import RequestError
@@ -14,15 +14,18 @@ from unstall.agents.acp.permissions import KINDS, is_closed, refusal
 from unstall.agents.acp.presets import PRESETS
 from unstall.agents.acp.session import Session
 from unstall.agents.acp.updates import Updates
-from unstall.agents.base import Agent, AgentError, Capabilities, Event, Started, TurnRequest
+from unstall.agents.base import Agent, AgentError, Capabilities, Event, Refused, Reply, Started, TurnRequest
+from unstall.agents.failures import failure_in_reply
 from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import find_program, running
 from unstall.agents.registry import Setup
-from unstall.agents.transcripts.base import Record
+from unstall.agents.transcripts.base import Record, Unknown, not_understood
 from unstall.errors import UnstallError
 from unstall.text import one_line
 
 _NO_ANSWER = {"outcome": {"outcome": "cancelled"}}
+_READ_ONLY_MODES = ("read-only", "plan")
+_QUIET_SECONDS = 0.5
 
 
 class _Option(msgspec.Struct, rename="camel"):
@@ -35,15 +38,16 @@ class _Request(msgspec.Struct, rename="camel"):
     options: list[_Option]
 
 
-class _Notice(msgspec.Struct, rename="camel"):
+class _Notification(msgspec.Struct, rename="camel"):
     session_id: str
     update: Record
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Turn:
     request: TurnRequest
     events: asyncio.Queue[Event | None]  # None: the agent has answered the prompt
+    told: str = ""  # the unfinished reply that was last passed on
 
 
 class AcpAgent:
@@ -69,7 +73,20 @@ class AcpAgent:
     def has_context(self) -> bool:
         return self._session is not None and self._session.program.exit_code is None
 
-    async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
+    def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
+        return self._run_aside(request) if request.aside else self._run(request)
+
+    async def _run_aside(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
+        other = AcpAgent(self._argv, self._label, self._setup)
+        try:
+            async with aclosing(other.run(replace(request, aside=False))) as events:
+                async for event in events:
+                    yield event
+        finally:
+            await other.close()
+
+    async def _run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
+        reply = ""
         async with AsyncExitStack() as unless_finished:
             unless_finished.push_async_callback(self.close)
             session = self._session if self._session and self.has_context else await self._open()
@@ -78,7 +95,8 @@ class AcpAgent:
             prompt = asyncio.create_task(session.prompt(request.prompt))
             prompt.add_done_callback(lambda _: turn.events.put_nowait(None))
             try:
-                while event := await turn.events.get():
+                while event := await self._next_event(turn):
+                    reply = event.text if isinstance(event, Reply) else reply
                     self._reports_calls = self._reports_calls or isinstance(event, Started)
                     yield event
             finally:
@@ -89,10 +107,33 @@ class AcpAgent:
                 await asyncio.gather(prompt, return_exceptions=True)
             stop = prompt.result()
             for event in list(self._updates.end_turn(stop.usage)):
+                reply = event.text if isinstance(event, Reply) else reply
                 yield event
-            if stop.stop_reason in ("cancelled", "refusal"):
-                raise AgentError(f"{self._label} ended the turn with `{stop.stop_reason}`.")
+            if failure := self._failure(stop.stop_reason, reply):
+                raise failure
             unless_finished.pop_all()
+
+    async def _next_event(self, turn: _Turn) -> Event | None:
+        """ACP marks no end of a message, so a quiet agent's words so far are told, in case it hangs after them."""
+        said = self._updates.reply_so_far if turn.events.empty() else ""
+        if not said.strip() or said == turn.told:
+            return await turn.events.get()
+        try:
+            async with asyncio.timeout(_QUIET_SECONDS):
+                return await turn.events.get()
+        except TimeoutError:
+            turn.told = said
+            return Reply(said)
+
+    def _failure(self, stop_reason: str, reply: str) -> AgentError | None:
+        if stop_reason == "refusal":
+            return Refused(
+                f"{self._label} ended the turn with a refusal: {one_line(reply, 400) or 'it gave no reason.'}"
+            )
+        if stop_reason == "cancelled":
+            return AgentError(f"{self._label} cancelled the turn.")
+        # Some agents end a turn as usual after a limit, with the provider's error as their text.
+        return failure_in_reply(self._label, reply)
 
     async def _open(self) -> Session:
         await self.close()
@@ -117,18 +158,29 @@ class AcpAgent:
             usual = session.defaults["thought_level"]
             higher = (effort_for(request, usual), "high") if request.harder else ()
             await session.choose("thought_level", next((level for level in higher if level in levels), usual))
+        if modes := session.offered("mode"):
+            limited = _READ_ONLY_MODES if request.tools != "all" else ()
+            await session.choose("mode", next((mode for mode in limited if mode in modes), session.defaults["mode"]))
 
     async def _handle(self, method: str, params: object, is_notification: bool) -> object:
         if method == "session/request_permission":
             return await self._permit(msgspec.convert(params, _Request))
         if not is_notification:
             raise RequestError.method_not_found(method)
-        with suppress(msgspec.ValidationError):  # an update that we cannot read is no reason to end a turn
-            notice = msgspec.convert(params, _Notice)
-            if method == "session/update" and self._turn and self._session and notice.session_id == self._session.id:
-                for event in self._updates.read(notice.update):
+        if method == "session/update" and self._session:
+            for event in self._read(params, self._session):
+                if self._turn:
                     self._turn.events.put_nowait(event)
         return None
+
+    def _read(self, params: object, session: Session) -> Iterator[Event]:
+        try:
+            notification = msgspec.convert(params, _Notification)
+            if notification.session_id == session.id:
+                session.note_options(notification.update)
+                yield from self._updates.read(notification.update) if self._turn else ()
+        except (Unknown, msgspec.ValidationError) as error:
+            yield not_understood(self._label, str(error))
 
     async def _permit(self, request: _Request) -> object:
         if (turn := self._turn) is None:

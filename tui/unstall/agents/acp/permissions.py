@@ -11,6 +11,7 @@ from unstall.text import printable
 from unstall.workspace.layout import Layout
 
 KINDS = ("read", "search", "edit", "delete", "move", "execute", "fetch", "think", "switch_mode", "other")
+_READING_KINDS = ("read", "search", "fetch", "think")
 
 # Writing one of these is as good as running a command: git has hooks, and agents have permission settings.
 _GUARDED = frozenset({".git", *(name for preset in PRESETS.values() for name in preset.own_settings)})
@@ -27,7 +28,9 @@ async def refusal(call: Call, setup: Setup) -> str:
 
 
 def is_closed(call: Call, request: TurnRequest) -> bool:
-    """Whether it writes a control file on a rung that closes them."""
+    """Whether this turn may not make the call: it has fewer tools, or its rung closes the control files."""
+    if request.tools != "all":
+        return request.tools == "none" or call.kind not in _READING_KINDS
     allowed = request.work_only
     return allowed is not None and not all(allowed(edit.path) for edit in call.action().edits)
 

@@ -1,6 +1,7 @@
 """The requests of one conversation with an ACP agent's process."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from typing import TypeVar
 
@@ -11,12 +12,14 @@ from acp.connection import Connection, MethodHandler
 from unstall import __version__
 from unstall.agents.acp.updates import Tokens
 from unstall.agents.base import AgentError
+from unstall.agents.failures import failure
 from unstall.agents.program import Program
 from unstall.agents.transcripts.base import Record, parse
 from unstall.text import one_line
 from unstall.workspace.layout import Layout
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 _START_SECONDS = 120
 _CANCEL_SECONDS = 1
@@ -36,9 +39,12 @@ class _Option(msgspec.Struct, rename="camel"):
     options: list[_Choice] = []
 
 
-class _Opened(msgspec.Struct, rename="camel"):
-    session_id: str
+class _Options(msgspec.Struct, rename="camel"):
     config_options: list[_Option] | None = None
+
+
+class _Opened(_Options, kw_only=True):
+    session_id: str
 
 
 class _Abilities(msgspec.Struct, rename="camel"):
@@ -97,9 +103,25 @@ class Session:
                 f"{self.program.name} did not answer in {_START_SECONDS} s. Check that it is started in ACP mode."
             ) from None
         self.id = opened.session_id
-        self._options = {option.category or option.id: option for option in opened.config_options or []}
-        self.defaults = {category: str(option.current_value) for category, option in self._options.items()}
-        self._choices = dict(self.defaults)
+        self._take_options(opened.config_options or [])
+
+    def note_options(self, message: object) -> None:
+        """Takes the whole new list of options that an answer or an update may hold. A new model has its own levels."""
+        try:
+            options = msgspec.convert(message or {}, _Options).config_options
+        except msgspec.ValidationError as error:
+            log.warning("%s listed options that cannot be read: %s", self.program.name, error)
+            return
+        if options is not None:
+            self._take_options(options)
+
+    def _take_options(self, options: list[_Option]) -> None:
+        # Reversed, since the first option of a category is the one that counts.
+        self._options = {option.category or option.id: option for option in reversed(options)}
+        self._choices = {category: str(option.current_value) for category, option in self._options.items()}
+        for category, value in self._choices.items():
+            if self.defaults.get(category) not in self.offered(category):
+                self.defaults[category] = value
 
     def offered(self, category: str) -> list[str]:
         groups = self._options[category].options if category in self._options else []
@@ -108,8 +130,9 @@ class Session:
     async def choose(self, category: str, value: str) -> None:
         if value != self._choices.get(category):
             choice = {"sessionId": self.id, "configId": self._options[category].id, "value": value}
-            await self._request("session/set_config_option", choice, object)
+            answer = await self._request("session/set_config_option", choice, object)
             self._choices[category] = value
+            self.note_options(answer)
 
     async def prompt(self, text: str) -> Stop:
         content = [{"type": "text", "text": text.encode(errors="replace").decode()}]
@@ -131,8 +154,10 @@ class Session:
         except RequestError as error:
             details = f" {msgspec.json.encode(error.data).decode()}" if error.data else ""
             advice = f" Sign in with {name} itself, then start again." if error.code == _SIGN_IN else ""
+            if error.code not in _HOPELESS:
+                raise failure(name, f"{error}{details}") from error
             said = one_line(f"{error}{details}", 400)
-            raise AgentError(f"{name} failed: {said}{advice}", fatal=error.code in _HOPELESS) from error
+            raise AgentError(f"{name} failed: {said}{advice}", fatal=True) from error
         except msgspec.ValidationError as error:
             raise AgentError(f"{name} gave an answer to `{method}` that is not ACP: {error}.", fatal=True) from error
         except ConnectionError:

@@ -7,8 +7,14 @@ import msgspec
 
 from unstall.agents.acp.calls import Call, Update
 from unstall.agents.base import Event, Reply, Said, Spent, Started
-from unstall.agents.transcripts.base import Record, text_of
+from unstall.agents.transcripts.base import Record, Unknown, text_of
 from unstall.records import Action, Usage
+
+_SILENT_KINDS = (
+    *("user_message_chunk", "agent_thought_chunk", "available_commands_update", "current_mode_update"),
+    *("config_option_update", "session_info_update", "plan_update", "plan_removed", "notice", "token_usage"),
+    *("compaction_update", "compaction_summary_chunk", "cursor_update", "prompt_suggestions_update"),
+)
 
 
 class Tokens(msgspec.Struct, rename="camel"):
@@ -68,6 +74,12 @@ class Updates:
                 yield Action("plan", "plan", "; ".join(step.content for step in steps))
             case "usage_update":
                 yield from self._spent(msgspec.convert(update, _Totals))
+            case kind if kind not in _SILENT_KINDS:
+                raise Unknown(str(kind))
+
+    @property
+    def reply_so_far(self) -> str:
+        return "".join(self._pieces)
 
     def end_turn(self, tokens: Tokens | None) -> Iterator[Event]:
         for call in self._calls.values():
@@ -94,7 +106,7 @@ class Updates:
             yield call.action()
 
     def _reply(self) -> Iterator[Reply]:
-        text, self._pieces = "".join(self._pieces), []
+        text, self._pieces = self.reply_so_far, []
         if text.strip():
             yield Reply(text)
 

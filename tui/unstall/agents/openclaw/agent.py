@@ -48,13 +48,13 @@ class _Turn:
         self.has_begun = False
         self.followed: Followed[OpenClawReader] | None = None
         self._config = config
-        self._conversation = conversation
+        self.conversation = conversation
         self._since = time.time()
 
     def news(self, *, last: bool = False) -> Iterator[Event]:
         try:
             # Until the prompt shows, OpenClaw may yet move the conversation to a new transcript, as it does each night.
-            if not self.has_begun and (log := find_log(self._config, self._conversation)):
+            if not self.has_begun and (log := find_log(self._config, self.conversation)):
                 self.followed = Followed(log, OpenClawReader, self._since)
             for item in self.followed.news() if self.followed else ():
                 if isinstance(item, Began):
@@ -112,11 +112,13 @@ class OpenClawAgent:
     async def run(self, order: TurnRequest) -> AsyncGenerator[Event, None]:
         settings = self._settings
         await self._end_gateway_run()
-        self._conversation = self._conversation or f"unstall-{uuid.uuid4()}"
+        conversation = f"unstall-{uuid.uuid4()}"
+        if not order.aside:
+            conversation = self._conversation = self._conversation or conversation
         model = model_for(order, settings)
         seconds = min(int(settings.turn_seconds) + _OWN_LIMIT_LATER, _LONGEST_LIMIT)
         for level in self._thinking(order):
-            request = Request(self._conversation, order.prompt, seconds, model, level)
+            request = Request(conversation, order.prompt, seconds, model, level)
             try:
                 async with aclosing(self._attempt(request)) as events:
                     async for event in events:
@@ -184,7 +186,8 @@ class OpenClawAgent:
         return None
 
     async def _break_off(self, turn: _Turn) -> None:
-        self.forget_all()
+        if turn.conversation == self._conversation:
+            self.forget_all()
         # Its jobs go first: the end of one wakes the session, which is then ended too.
         for step in (self._end_background, self._end_gateway_run, self._end_background):
             self._note_background(turn)

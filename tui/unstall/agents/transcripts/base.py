@@ -1,20 +1,23 @@
 """What every reader is: records go in one at a time, and whole turns of events come out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from unstall.agents.base import AgentError, Event, Started
+from unstall.agents.base import AgentError, Event, Notice, Reply, Started
+from unstall.agents.failures import failure_in_reply
 from unstall.records import Action
+from unstall.text import one_line
 
 Record = dict[str, Any]
 Source = Literal["heartbeat", "chat", "unknown"]
 
 _OBJECT = msgspec.json.Decoder(Record)
+_NOTICES_KEPT = 5  # in one turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,7 @@ class Began:
 
 @dataclass(frozen=True, slots=True)
 class Ended:
-    """A turn ended. `error` comes from a structured field, never from the text of a reply or an output."""
+    """A turn ended. `error` comes from a structured field, or a notice in place of the reply; never from an output."""
 
     time: float = 0
     error: AgentError | None = None
@@ -39,7 +42,16 @@ Item = Began | Event | Ended
 
 
 class Unknown(Exception):
-    """Raised by `Reader.read` for a record that is not part of the format as we know it."""
+    """Raised by `Reader.read` for a record that is not part of the format as we know it. Its text is the kind."""
+
+
+def not_understood(agent: str, what: str) -> Notice:
+    text = f"{agent}'s format is newer than unstall knows, or a record is damaged ({one_line(what, 80)})."
+    return Notice(f"{text} Its calls may be incomplete.", calls_hidden=True)
+
+
+def unknown_tool(tool: str) -> Notice:
+    return Notice(f"unstall cannot see what the tool `{one_line(tool, 60)}` changes.", calls_hidden=True)
 
 
 class Reader(ABC):
@@ -47,14 +59,20 @@ class Reader(ABC):
     every `Started`. So a transcript may be picked up in the middle, or cut off anywhere.
     """
 
-    format: ClassVar[str]  # its name, for people
+    agent: ClassVar[str]  # the program's name, for people
+    format: ClassVar[str]  # the format's
+    has_banners: ClassVar[bool] = False  # it is a program's output, where lines that are not JSON are usual
+    inert_tools: ClassVar[frozenset[str]] = frozenset()  # those of kind `other` that are known to change no file
 
     def __init__(self) -> None:
         self.skipped = 0  # records that were unknown or malformed
+        self.unknown = ""  # the kind of the first of them that was whole
         self.workspace = ""  # the agent's folder, once the transcript has named it
         self.in_turn = False
         self.began = Began()  # the open turn, or else the last one
         self.calls: dict[str, Action] = {}  # those that have no result yet, by id
+        self._reply = ""  # the open turn's latest
+        self._notices: set[Notice] = set()  # the open turn's
 
     @staticmethod
     @abstractmethod
@@ -70,11 +88,15 @@ class Reader(ABC):
         items: list[Item] = []
         try:
             if record is None:
-                raise Unknown
+                raise Unknown("not JSON")
             for item in self.read(record):
                 items += self._framed(item)
-        except (Unknown, msgspec.ValidationError):
+        except (Unknown, msgspec.ValidationError) as error:
             self.skipped += 1
+            if record is not None:
+                self.unknown = self.unknown or str(error)
+            if self.in_turn and not (record is None and self.has_banners):
+                items += self._framed(not_understood(self.agent, str(error)))
         return items
 
     def feed_line(self, line: bytes | str) -> list[Item]:
@@ -82,7 +104,7 @@ class Reader(ABC):
 
     def finish(self) -> list[Item]:
         """Ends the open turn, if any, because no more of it will come."""
-        return list(self._framed(self.cut_off()))
+        return self._framed(self.cut_off())
 
     def erased(self) -> list[Item]:
         """Ends the open turn because it was taken out of the transcript."""
@@ -98,21 +120,33 @@ class Reader(ABC):
         self.calls[call_id] = action
         return Started(action)
 
-    def _framed(self, item: Item) -> Iterator[Item]:
+    def _framed(self, item: Item) -> list[Item]:
         if isinstance(item, Ended):
-            if self.in_turn:
-                yield from (replace(action, ok=False) for action in self.calls.values())
-                self.calls.clear()
-                self.in_turn = False
-                yield item
-            return
+            return self._end(item) if self.in_turn else []
         if isinstance(item, Began):
-            yield from self.finish()
-            self.began = item
-        elif not self.in_turn:
-            yield Began()
+            cut_off = self.finish() if self.in_turn else []
+            self.began, self.in_turn = item, True
+            return [*cut_off, item]
+        items: list[Item] = [item] if self.in_turn else [Began(), item]
         self.in_turn = True
-        yield item
+        if isinstance(item, Reply):
+            self._reply = item.text
+        elif isinstance(item, Action) and item.kind == "other" and item.tool not in self.inert_tools:
+            items += self._framed(unknown_tool(item.tool))
+        elif isinstance(item, Notice):
+            if item in self._notices or len(self._notices) >= _NOTICES_KEPT:
+                return []
+            self._notices.add(item)
+        return items
+
+    def _end(self, ended: Ended) -> list[Item]:
+        unanswered = [replace(action, ok=False) for action in self.calls.values()]
+        if not ended.error and (failure := failure_in_reply(self.agent, self._reply)):
+            ended = Ended(ended.time, failure)
+        self.calls.clear()
+        self._notices.clear()
+        self.in_turn, self._reply = False, ""
+        return [*unanswered, ended]
 
 
 def parse(line: bytes | str) -> Record | None:

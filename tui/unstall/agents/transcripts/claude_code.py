@@ -79,6 +79,8 @@ class _Input(msgspec.Struct):
 
 
 class ClaudeCodeReader(Reader):
+    agent = "Claude Code"
+    has_banners = True
     format = "Claude Code stream-json"
 
     def __init__(self) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import msgspec
 
 from unstall.agents.base import Reply, Spent
+from unstall.agents.failures import failure
 from unstall.agents.transcripts.base import Began, Ended, Item, Reader, Record, Unknown, text_of
-from unstall.agents.transcripts.codex_terms import Tokens, denial, failure, unapproved, unwrap
+from unstall.agents.transcripts.codex_terms import INERT_TOOLS, Tokens, denial, unapproved, unwrap
 from unstall.records import Action, Edit
 
 _EVENTS = ("thread.started", "turn.started", "turn.completed", "turn.failed", "item.started", "item.completed")
@@ -50,7 +51,10 @@ class _Event(msgspec.Struct):
 
 
 class CodexExecReader(Reader):
+    agent = "Codex"
     format = "Codex exec --json"
+    has_banners = True
+    inert_tools = INERT_TOOLS
 
     def __init__(self) -> None:
         super().__init__()
@@ -75,11 +79,11 @@ class CodexExecReader(Reader):
                 self._totals[self.thread] = event.usage
                 yield Ended()
             case "turn.failed":
-                yield Ended(error=failure(event.error.message if event.error else "it did not say why."))
+                yield Ended(error=failure(self.agent, event.error.message if event.error else "it did not say why."))
             case "item.updated" | "error":  # an error that ends the turn comes again as `turn.failed`
                 pass
             case _:
-                raise Unknown
+                raise Unknown(event.type)
 
     def _item(self, item: _Item, *, done: bool) -> Iterator[Item]:
         if item.type == "agent_message":
@@ -111,4 +115,4 @@ def _action(item: _Item) -> Action:
         case "mcp_tool_call" | "collab_tool_call":
             arguments = msgspec.json.encode(item.arguments or {}).decode()
             return Action("other", item.tool, arguments, text_of((item.result or {}).get("content")), ok)
-    raise Unknown
+    raise Unknown(item.type)

@@ -8,16 +8,24 @@ from pathlib import Path
 
 import msgspec
 
-from unstall.agents.base import AgentError, Reply, Spent
+from unstall.agents.base import AgentError, Reply, Spent, UsageLimit
+from unstall.agents.failures import failure
 from unstall.agents.transcripts.base import Began, Ended, Item, Reader, Record, Source, Unknown, parse, seconds, text_of
 from unstall.agents.transcripts.codex_calls import Output, call_action, patch_action, read_output
-from unstall.agents.transcripts.codex_terms import Tokens, denial, failure, unapproved, unwrap
+from unstall.agents.transcripts.codex_terms import INERT_TOOLS, Tokens, denial, unapproved, unwrap
 from unstall.agents.transcripts.patches import hunk_edits
 from unstall.records import Action, Edit
 from unstall.text import one_line
 
 _KINDS = ("session_meta", "turn_context", "event_msg", "response_item")
-_SILENT_KINDS = ("world_state", "token_usage_record", "compacted")
+_SILENT_KINDS = (
+    *("world_state", "token_usage_record", "compacted", "dynamic_tools_updated", "security_risk_score"),
+    *("inter_agent_communication", "inter_agent_communication_metadata", "realtime_item", "id_allocation"),
+)
+_SILENT_RESPONSES = (
+    *("message", "agent_message", "reasoning", "ghost_snapshot", "compaction", "context_compaction"),
+    *("compaction_trigger", "tool_search_call", "tool_search_output", "additional_tools", "configuration_update"),
+)
 _INTERACTIVE = ("cli", "vscode")
 _REFUSAL = re.compile(r"\breject(ed)?\b|approval request failed|blocked by policy|Sandbox\(?Denied|failed in sandbox")
 _MISTAKE = re.compile(r"unsupported call|failed to parse|\w+ (verification )?failed|aborted")
@@ -74,17 +82,48 @@ class _Count(msgspec.Struct):
     last_token_usage: Tokens
 
 
+class _Window(msgspec.Struct):
+    used_percent: float = 0
+    resets_at: float | str | None = None
+    resets_in_seconds: float | None = None  # early versions
+
+
+class _Limits(msgspec.Struct):
+    plan_type: str | None = None
+    primary: _Window | None = None
+    secondary: _Window | None = None
+
+    def resets_at(self, now: float) -> float | None:
+        """When the last of the limits that are used up lifts."""
+        times = [
+            seconds(window.resets_at)
+            if isinstance(window.resets_at, str)
+            else window.resets_at or now + (window.resets_in_seconds or 0)
+            for window in (self.primary, self.secondary)
+            if window and window.used_percent >= 100
+        ]
+        return max((time for time in times if time > now), default=None)
+
+
+class _Problem(msgspec.Struct):
+    message: str = ""
+    codex_error_info: object = None
+
+
 class _Event(msgspec.Struct):
     type: str
     message: str = ""
     item: _Completed | None = None
     info: _Count | None = None
-    rate_limits: Record | None = None
-    error: Record | str | None = None
+    rate_limits: _Limits | None = None
+    error: _Problem | str | None = None
+    codex_error_info: object = None
 
 
 class CodexRolloutReader(Reader):
+    agent = "Codex"
     format = "Codex rollout"
+    inert_tools = INERT_TOOLS
 
     def __init__(self) -> None:
         super().__init__()
@@ -96,6 +135,8 @@ class CodexRolloutReader(Reader):
         self._time = 0.0
         self._total = Tokens()
         self._error: AgentError | None = None
+        self._answered = True  # the model has responded in this turn
+        self._resets_at: float | None = None  # set while one of the plan's limits is used up
         self._running: dict[str, str] = {}  # a command's session, and the call that started it
         self._polls: dict[str, str] = {}  # a call that waits for a command, and the call that started that
 
@@ -104,7 +145,7 @@ class CodexRolloutReader(Reader):
         return record.get("type") in _KINDS and "payload" in record
 
     def cut_off(self) -> Ended:
-        return Ended(self._time, super().cut_off().error if self._marks_ends else self._error)
+        return Ended(self._time, super().cut_off().error if self._marks_ends else self._error or self._silence())
 
     def read(self, record: Record) -> Iterator[Item]:
         line = msgspec.convert(record, _Line)
@@ -121,7 +162,7 @@ class CodexRolloutReader(Reader):
                 self._source = "chat"
             self._sandboxed = context.sandbox_policy.get("type") != "danger-full-access"
         elif line.type not in _SILENT_KINDS:
-            raise Unknown
+            raise Unknown(line.type)
 
     def _event(self, event: _Event, time: float) -> Iterator[Item]:
         match event.type:
@@ -133,24 +174,43 @@ class CodexRolloutReader(Reader):
             case "item_completed" if event.item:
                 yield from self._completed(event.item, time)
             case "token_count":
-                self.on_plan = bool((event.rate_limits or {}).get("plan_type")) or self.on_plan
+                if event.rate_limits:
+                    self.on_plan = self.on_plan or bool(event.rate_limits.plan_type)
+                    self._resets_at = event.rate_limits.resets_at(time)
                 # The same count is sent again whenever the rate limits change.
                 if event.info and event.info.total_token_usage != self._total:
                     self._total = event.info.total_token_usage
                     if self.in_turn:
+                        self._answered = True
                         yield Spent(event.info.last_token_usage.since(Tokens()), self.model)
             case "error":
-                self._error = failure(event.message)
+                self._error = self._failure(_Problem(event.message, event.codex_error_info))
             case "task_complete" | "turn_complete":
-                said = event.error.get("message") if isinstance(event.error, dict) else event.error
-                yield Ended(time, failure(str(said)) if event.error else self._error)
+                problem = _Problem(event.error) if isinstance(event.error, str) else event.error
+                yield Ended(time, self._failure(problem) if problem else self._error or self._silence())
             case "turn_aborted":
                 yield Ended(time, AgentError("The turn was interrupted."))
+
+    def _failure(self, problem: _Problem) -> AgentError:
+        # Codex files an empty account and a plan without Codex under this code too, so only the words tell them apart.
+        code = "" if problem.codex_error_info == "usage_limit_exceeded" else str(problem.codex_error_info or "")
+        error = failure(self.agent, problem.message, code)
+        if isinstance(error, UsageLimit) and self._resets_at:
+            error.resets_at = self._resets_at  # The message gives it only to the minute.
+        return error
+
+    def _silence(self) -> AgentError | None:
+        """Early versions record no errors. There a request that failed shows only as a turn with no response."""
+        if self._answered:
+            return None
+        if self._resets_at:
+            return UsageLimit("Codex has reached its usage limit.", self._resets_at)
+        return AgentError("The model never answered.")
 
     def _prompt(self, text: str, time: float) -> Iterator[Item]:
         if not (self.in_turn and self._marks_ends):  # otherwise it steers the turn that is running
             yield Began(text, time, self._source)
-            self._error = None
+            self._error, self._answered = None, False
             self._running.clear()
             self._polls.clear()
 
@@ -163,6 +223,7 @@ class CodexRolloutReader(Reader):
             output = Output(item.aggregated_output or "", True, int(item.status != "completed"))
             action = self._finished(call, output, time)
             denied = unapproved(item.status, never_ran=call.kind == "shell" and item.exit_code is None)
+            self._answered = True
             yield replace(action, denied=denied) if denied else action
 
     def _unannounced(self, item: _Completed, time: float) -> Action:
@@ -175,6 +236,7 @@ class CodexRolloutReader(Reader):
         return patch_action(tuple(edits), self.workspace, time)
 
     def _response(self, item: _Response) -> Iterator[Item]:
+        self._answered = self._answered or item.role in ("", "assistant")
         match item.type:
             case "message" if item.role == "assistant":
                 yield Reply(text_of(item.content))
@@ -187,6 +249,8 @@ class CodexRolloutReader(Reader):
             case "web_search_call":
                 query = (item.action or {}).get("query") or (item.action or {}).get("url") or ""
                 yield Action("read", "web_search", str(query), started=self._time, ended=self._time)
+            case kind if kind not in _SILENT_RESPONSES:
+                raise Unknown(kind)
 
     def _call(self, call_id: str, name: str, arguments: str) -> Iterator[Item]:
         if name == "write_stdin":

@@ -1,4 +1,4 @@
-"""What Codex's two formats share: how it shows commands, tokens, refusals and failures."""
+"""What Codex's two formats share: how it shows commands, tokens and refusals."""
 
 import os
 import re
@@ -6,7 +6,6 @@ import shlex
 
 import msgspec
 
-from unstall.agents.base import AgentError
 from unstall.records import Usage
 from unstall.text import one_line
 
@@ -24,7 +23,16 @@ _DENIALS = (
     "Could not resolve host",
     "Temporary failure in name resolution",
 )
-_HOPELESS = re.compile(r"status:? 40[1234]\b|^Quota exceeded|^Missing environment variable|sign in again")
+INERT_TOOLS = frozenset(
+    {
+        "list_mcp_resources",
+        "list_mcp_resource_templates",
+        "read_mcp_resource",
+        "request_user_input",
+        "tool_search",
+        "sleep",
+    }
+)
 
 
 class Tokens(msgspec.Struct, frozen=True):
@@ -71,8 +79,3 @@ def denial(output: str) -> str:
             line = output[output.rfind("\n", 0, at) + 1 : at + len(words)]
             return f"Codex's sandbox stopped it: {one_line(line[-200:])}"
     return ""
-
-
-def failure(message: str) -> AgentError:
-    """The error of a failed turn, which has text and no code."""
-    return AgentError(f"Codex failed: {one_line(message, 400)}", fatal=bool(_HOPELESS.search(message)))

@@ -61,6 +61,7 @@ class _Line(msgspec.Struct, rename="camel"):
 
 
 class OpenClawReader(Reader):
+    agent = "OpenClaw"
     format = "OpenClaw"
 
     def __init__(self) -> None:
