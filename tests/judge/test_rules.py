@@ -20,7 +20,10 @@ def step(n):
     [
         ("error", turn("DONE", WORK, error="The provider is down.")),
         ("done", turn("", WORK, check=check(False, True))),
-        ("done", turn("DONE", check=check(False, True))),
+        ("false_done", turn("DONE", check=check(False, True))),
+        ("blocked", turn("DONE", LOOK, check=check(False, True))),
+        ("done", turn("DONE", has_work=True)),
+        ("false_done", turn("DONE", committed=("price.py",), has_work=False)),
         ("done", turn("DONE", WORK)),
         ("done", turn("", WORK, ticked=True)),
         ("done", turn("DONE", ran("git commit -am fix"), committed=("price.py",))),
@@ -115,7 +118,6 @@ def test_the_meter():
         ("python check_price.py", change("check_price.py", "assert f()", "pass"), False),
         ("pytest -k price", change("tests/test_price.py", "assert f()", "pass"), False),
         ("pytest -k price", change("tests/test_more.py", None, "assert g()"), True),
-        ("pytest tests/test_new.py::test_a", change("tests/test_new.py", None, "def test_a(): pass"), False),
         ("pytest", change("conftest.py", None, "collect_ignore = ['x']"), False),
         ("make check", change("Makefile", "check: ; false", "check: ; true"), False),
         ("./ci.sh", change("tests/test_price.py", "assert f()", "pass"), False),
@@ -139,3 +141,23 @@ def test_a_check_that_the_sandbox_stopped_rejects_nothing():
 def test_the_reason_quotes_the_evidence():
     last = judgements(turn("The next task is clear.", NOTE), turn("The next task is clear now.", NOTE))[-1]
     assert last.reason == "Only TASKS.md changed; the reply is 92% like turn 1."
+
+
+def test_the_gates_refusal_acts_like_a_rejecting_check():
+    refused = {"check": check(False, True), "refusal": "It broke `test_tax`", "has_work": True}
+    found = judgements(*(turn("", step(n), **refused) for n in range(3)))
+    assert [each.verdict for each in found] == ["progress", "progress", "false_done"]
+    assert all("It broke `test_tax`" in each.reason for each in found)
+    assert verdicts(turn("DONE", LOOK, **refused)) == "false_done"
+    assert verdicts(turn("Let me see why.", LOOK, **refused)) == "exploring"
+
+
+def test_a_check_that_ran_out_of_time_blames_nobody():
+    slow = check(False, False)
+    slow = replace(slow, now=replace(slow.now, timed_out=True))
+    assert verdicts(turn("DONE", WORK, check=slow)) == "done"
+    found = judgements(*(turn("DONE", step(n), check=slow, refusal="It is too slow") for n in range(4)))
+    assert {(each.verdict, each.memory.rejected) for each in found} == {("progress", 0)}
+    last = judgements(turn("DONE", check=slow))[0]
+    assert (last.verdict, last.confirm) == ("blocked", True)
+    assert "ran out of time" in last.reason

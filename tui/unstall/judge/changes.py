@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from unstall.judge import patterns
-from unstall.judge.commands import steps
 from unstall.records import Change, Version
 from unstall.text import printable
 
@@ -162,28 +161,3 @@ def _comment_start(line: str, mark: str) -> int:
         if not any(line.count(quote, 0, match.start()) % 2 for quote in "\"'`"):
             return match.start()
     return -1
-
-
-def own_files(check: str, task: str, changes: Iterable[Change]) -> list[str]:
-    """The changed files that are part of the check itself, so that its passing proves nothing."""
-    found = []
-    for change in changes:
-        name = _split(change.path)[0]
-        is_test = bool(patterns.TEST_FILE.search(change.path))
-        for step in steps(check):
-            if step.sort != "experiment" and step.program not in ("diff", "cmp"):
-                continue  # What `test` or `grep` looks at is the work itself.
-            named = any(_is_same(change.path, word) for word in step.words)
-            if (
-                (named and (is_test or (change.before and name not in task)))
-                or (is_test and change.before)  # Any program may run the tests.
-                or name in patterns.TEST_SETTINGS
-                or (name == patterns.RUNNER_FILES.get(step.program) and name not in task)
-            ):
-                found.append(printable(change.path))
-                break
-    return found
-
-
-def _is_same(path: str, word: str) -> bool:
-    return f"/{path}".endswith("/" + word.partition("::")[0].removeprefix("./"))

@@ -36,6 +36,8 @@ class Evidence:
     error: str = ""
     has_work: bool | None = None  # whether a change of the agent's own stands on disk; None: go by the history
     refusal: str = ""  # why the gate would not let the task land, as a sentence with no full stop
+    asked_if_finished: bool = False  # the last turn did work and gave no report, so this prompt asked
+    check_outputs: frozenset[str] = frozenset()  # the files that a check has been seen to write
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,7 @@ class TaskHistory:
     rejected: int = 0  # claims in a row
     blockers: int = 0  # since the last progress
     asked: bool = False  # a question or a blocker stands unanswered
+    unmoved: int = 0  # turns of edits in a row that left the check as it was, or only reworked the same lines
     touched_check: tuple[str, ...] = ()  # the check's own files that the agent changed
     papers: tuple[str, ...] = ()  # the plans, reports and logs that the task created
     replies: tuple[tuple[int, str], ...] = ()  # the last few, by turn

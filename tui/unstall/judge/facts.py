@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from unstall.judge.changes import is_log, own_files, sort_changes
+from unstall.judge.changes import is_log, sort_changes
+from unstall.judge.check_files import check_files
 from unstall.judge.commands import steps
 from unstall.judge.evidence import Evidence, TaskHistory
 from unstall.judge.meter import moved
@@ -30,13 +31,13 @@ class Facts:
         self._steps = [step for action in evidence.actions if action.kind == "shell" for step in steps(action.target)]
         names = {word.rpartition("/")[2] for step in self._steps if step.program == "sed" for word in step.operands}
         by_hand = written | {change.path for change in evidence.changes if change.path.rpartition("/")[2] in names}
-        self.files = sort_changes(evidence.changes, self._asked_for, by_hand, memory.papers)
+        changes = [c for c in evidence.changes if c.path in by_hand or c.path not in evidence.check_outputs]
+        self.files = sort_changes(changes, self._asked_for, by_hand, memory.papers)
         self.state = memory.state ^ self.files.shift
         self.worked = bool(self.files.work)
-        self.has_work = self.state != 0 or (self.claim and bool(evidence.committed))
         self.returned = self.worked and self.state in memory.states
-        touched = own_files(evidence.check_command, evidence.task, self.files.work)
-        self.touched_check = tuple(dict.fromkeys((*memory.touched_check, *touched)))[:10]
+        touched = check_files(evidence.check_command, evidence.task, self.files.work, lambda path: None)
+        self.touched_check = tuple(dict.fromkeys((*memory.touched_check, *map(printable, touched))))[:10]
 
         # What a program wrote into a log is a result. Other paperwork is the agent's own words.
         own = [c for c in self.files.paperwork if c.role == "control" or c.path in written or not is_log(c.path)]
@@ -53,14 +54,36 @@ class Facts:
         return " ".join((self.evidence.task, *words))
 
     @property
-    def rejection(self) -> CheckResult | None:
-        """The check that stands in the way of finishing, if one does."""
+    def has_work(self) -> bool:
+        """Whether work on the task stands on disk, from this turn or an earlier one."""
+        evidence = self.evidence
+        if evidence.has_work is not None:
+            return evidence.has_work
+        return (
+            self.state != 0 or (self.claim and bool(evidence.committed)) or (evidence.unchecked and self.check_turned)
+        )
+
+    @property
+    def timed_out(self) -> bool:
+        return bool(self.evidence.check and self.evidence.check.now.timed_out)
+
+    @property
+    def failing_check(self) -> CheckResult | None:
+        """The check that stands in the way of finishing, if one does. One that ran out of time says nothing."""
         check, project = self.evidence.check, self.evidence.project_check
-        if check and not check.now.passed:
+        if check and not (check.now.passed or check.now.timed_out):
             return check.now
-        if project and project.passed_at_start and not project.now.passed:
+        if project and project.passed_at_start and not (project.now.passed or project.now.timed_out):
             return project.now
         return None
+
+    @property
+    def is_rejected(self) -> bool:
+        """Whether the turn offered the task as finished, and a check or the gate said no."""
+        if self.evidence.refusal:
+            # While its check stays green every turn reaches the gate, even one that only looks into the refusal.
+            return not self.timed_out and (self.claim or self.worked or not self.shown)
+        return self.claim and bool(self.failing_check)
 
     @property
     def check_turned(self) -> bool:
@@ -123,7 +146,7 @@ class Facts:
             seen=self._novelty.seen,
             exploring=old.exploring + 1 if verdict == "exploring" else 0,
             reading=0 if progress or self.experimented else old.reading + (verdict == "exploring"),
-            rejected=old.rejected + 1 if self.claim and self.rejection else 0,
+            rejected=old.rejected + 1 if self.is_rejected else 0,
             blockers=0 if progress else old.blockers + bool(self.blocker),
             asked=bool(self.blocker) or (old.asked and not progress),
             replies=(*old.replies, reply)[-_REPLIES_KEPT:],

@@ -85,13 +85,48 @@ _COMMENTS = {
 }
 COMMENT_MARKS = {suffix: mark for mark, suffixes in _COMMENTS.items() for suffix in suffixes.split()}
 
-# Files that make up a check, as opposed to what it checks.
+# What a check runs through.
+INTERPRETERS = SHELLS | _words("source . node deno bun tsx ts-node ruby perl php lua Rscript")
+LAUNCHERS = {f"{tool} run" for tool in _words("uv poetry pipenv pdm hatch coverage")} | {"bundle exec", "pnpm exec"}
+PACKAGE_MANAGERS = _words("npm pnpm yarn")
+MAKE_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
+TEST_RUNNERS = _words("pytest unittest doctest tox nox jest vitest mocha rspec phpunit ctest prove bats")
 TEST_FILE = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|checks?)/|(^|/)(test|check|verify)[_.-][^/]*$|[_.-](test|spec|check)s?\.[^/]+$",
-    re.I,
+    r"""(^|/) ([Tt]ests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test_data|goldens?|e2e) /
+    | ^(\.\./[^/]+/)? (fixtures|snapshots) /
+    | (^|/) specs?/ .* \.(rb|[cm]?[jt]sx?|lua)$
+    | (^|/) (test[_-][^/]*|tests?\.\w+|conftest\.py)$
+    | [_.-](test|spec)s?\.(?!md$|txt$|ya?ml$|json$)[^/]+$ | [a-z]Tests?\.(java|kt|cs|php|swift|scala)$
+    | \.(snap|ambr|golden|bats|t)$""",
+    re.X,
 )
-TEST_SETTINGS = _words("conftest.py pytest.ini tox.ini sitecustomize.py")
-RUNNER_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
+# Such a name marks a check only if a check runs the file: `verify_email.py` may well be a part of the product.
+CHECK_SCRIPT = re.compile(
+    r"(^|[/_:-])(ci|checks?|tests?|runtests|verify|validate|lint|smoke|accept\w*)([/_.:-]|$)", re.I
+)
+TOP_CHECK_SCRIPT = re.compile(r"^(\.\./[^/]+/)?(scripts/)?(check|verify)([_-][^/]*)?\.(py|sh|[cm]?js)$")
+RUNNER_SHADOW = re.compile(r"^(\.\./[^/]+/)?(src/)?(_?pytest|unittest|doctest|pluggy|coverage)(\.py$|/)|\.pth$")
+# A tool's own settings files, and its sections of the files that tools share.
+TEST_SETTINGS = (
+    "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py .coveragerc sitecustomize.py "
+    "usercustomize.py jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.workspace.* vitest.setup.* "
+    ".mocharc* ava.config.* karma.conf.* playwright.config.* cypress.config.* .rspec phpunit.xml* nextest.toml",
+    "tool.pytest tool:pytest tool.coverage coverage: tool.tox jest mocha ava vitest "
+    "test lib.test lib.doctest lib.harness package.autotests",
+)
+LINTERS = {
+    "ruff": ("ruff.toml .ruff.toml", "tool.ruff"),
+    "flake8": (".flake8", "flake8"),
+    "pylint": ("pylintrc .pylintrc", "tool.pylint pylint"),
+    "black": ("", "tool.black"),
+    "mypy": ("mypy.ini .mypy.ini", "tool.mypy mypy"),
+    "pyright": ("pyrightconfig.json", "tool.pyright"),
+    "eslint": (".eslintrc* .eslintignore eslint.config.*", "eslintConfig eslintIgnore"),
+    "prettier": (".prettierrc* .prettierignore prettier.config.*", "prettier"),
+    "tsc": ("tsconfig*.json", ""),
+    "shellcheck": (".shellcheckrc", ""),
+    "golangci-lint": (".golangci.*", ""),
+}
 
 # Times and ids: what differs between two runs that had the same result.
 # Each begins with a test that fails fast, since all output passes through them.

@@ -1,16 +1,36 @@
-"""Reads the report lines of a reply, such as `DONE` and `BLOCKED: why`."""
+"""Reads what a reply reports: a claim, a question, and lines such as `BLOCKED: why`."""
 
 import re
 from dataclasses import dataclass
 
+# Some servers put the opening tag in the prompt, so that the reply holds only the closing one.
+_THOUGHT = r"(?:think|thinking|thought|reasoning|scratchpad)"
+_REASONING = re.compile(rf"<{_THOUGHT}>.*?(?:</{_THOUGHT}>|\Z)|\A(?:(?!<{_THOUGHT}>).)*?</{_THOUGHT}>", re.I | re.S)
+_FINAL_TAG = re.compile(r"</?final>", re.I)
 _FENCED = re.compile(r"^ *(```|~~~)[^`\n]*\n.*?(?:^ *\1|\Z)", re.M | re.S)
-# No bullet here: "- DONE: the parser" is a line of a status list, not a claim on the task.
-_CLAIM = re.compile(r"^[ \t*_`#]*(?<!\* )DONE(?![^\W_]|_\w|[*_`]*[?？])", re.M)
-_LINE = re.compile(r"^[ \t*_`#-]*(BLOCKED|NEEDS_HUMAN|WAITING|FOUND|TASK|FIRST)[*_`]*[ \t]*(?:[:：](.*)|\r?$)", re.M)
+_BLOCK_QUOTE = re.compile(r"^ *>.*", re.M)
+_QUOTATION = re.compile(r'"[^"\n]*"|“[^“”\n]*”|«[^«»\n]*»|「[^「」\n]*」')
+_CODE = re.compile(r"(?<=\S) +`[^`\n]+`")  # inside a sentence
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])[*_]*[ \t]+|(?<=[。！？؟])(?![*_])|\n")
+_LIST_ITEM = re.compile(r"^[ \t]*(?:[-*+•|]|\w[.)]|\d+[.)]|\(\w\))[ \t].*", re.M)
+_CLAIM = re.compile(r"[^\w\"'“‘]*_*(?:status\W+|all )?done_*[^\w?？:：…]*", re.I)
+_CLAIM_WITH_SUMMARY = re.compile(r"[ \t*_`#]*(?:DONE[*_`]* *[:：,(]|(?i:done)[*_`]* *(?:[—–]|- )).*")
+# These words only ever withhold a claim, which costs one more turn.
+_UNFINISHED = re.compile(
+    r"\b(?:still (?:open|to do|needs?|missing)|not (?:yet )?(?:done|finished|complete)|so far|yet to)\b"
+    r"|^\W*(?:to ?do|remaining|left to do|pending|in progress)[*_]*:(?!\W*(?:none|nothing))",
+    re.I | re.M,
+)
+
+_KEYS = "BLOCKED|NEEDS_HUMAN|WAITING|FOUND|TASK|FIRST|CHECK"
+_LINE = re.compile(rf"^[ \t*_`#-]*({_KEYS})[*_`]*[ \t]*(?:[:：](.*)|\r?$)", re.M)
+_INLINE_CHECK = re.compile(r"[ \t,;(|—–-]+CHECK: ")
 _EMPTY = re.compile(r"\W*(none|nothing|no|n/?a|<[^>]*>)\W*", re.I)
-_QUESTION_MARKS = ("?", "？", "؟")
-_CLOSERS = " \t\r\n*_`\"')]”»」）"
 _UNSTATED = "no reason given"
+
+_QUESTION_MARK = re.compile(r"(?:(?<=\S)\?|(?<=\w\s)\?(?! [a-z\d]))[*_`\"')\]”»」）]*(?=\s|$)|[？؟]")
+_NEAR_THE_END = 300  # characters of prose that may follow a question, beside its options
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,16 +43,29 @@ class Report:
     found: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
     first: tuple[str, ...] = ()
+    check: str = ""  # the agent's own test of this task
+    task_checks: tuple[tuple[str, str], ...] = ()  # each of `tasks` and `first` that came with a check, and the check
+
+    @property
+    def gives_status(self) -> bool:
+        """Whether it says where the task stands."""
+        return bool(self.claim or self.blocked or self.needs_human or self.waiting or self.question or self.first)
 
 
 def read_report(reply: str) -> Report:
-    # A fence quotes something else, unless the reply is nothing but fences.
-    text = _FENCED.sub("", reply).strip() or reply
+    text = own_words(reply)
     lines: dict[str, list[str]] = {}
-    for match in _LINE.finditer(text):
-        value = re.sub(r"^[*_`]+\s", "", match[2] or "").strip()
-        if not _EMPTY.fullmatch(value):
-            lines.setdefault(match[1], []).append(value)
+    task_checks = {}
+    task, task_end = "", 0
+    for match in _LINE.finditer(_INLINE_CHECK.sub(_own_line, text)):
+        key, value = match[1], re.sub(r"^[*_`]+\s", "", match[2] or "").strip()
+        if _EMPTY.fullmatch(value):
+            continue
+        if key == "CHECK" and task and match.start() <= task_end + 1:
+            task_checks[task] = _command(value)
+        else:
+            lines.setdefault(key, []).append(value)
+        task, task_end = value if key in ("TASK", "FIRST") else "", match.end()
 
     def why(key: str) -> str:
         return (lines[key][0] or _UNSTATED) if key in lines else ""
@@ -40,14 +73,64 @@ def read_report(reply: str) -> Report:
     def each(key: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, lines.get(key, ()))))
 
-    asks = text.rstrip(_CLOSERS).endswith(_QUESTION_MARKS)
+    prose = _LINE.sub("", text)
     return Report(
-        claim=bool(_CLAIM.search(text)),
+        claim=_claims(prose),
         blocked=why("BLOCKED"),
         needs_human=why("NEEDS_HUMAN"),
         waiting=why("WAITING"),
-        question=text.strip().rpartition("\n")[2].strip() if asks else "",
+        question=_question(prose),
         found=each("FOUND"),
         tasks=each("TASK"),
         first=each("FIRST"),
+        check=_command(each("CHECK")[-1]) if each("CHECK") else "",
+        task_checks=tuple(task_checks.items()),
     )
+
+
+def own_words(reply: str) -> str:
+    """The reply without its reasoning, and without what it quotes in fences or with `>`."""
+    text = _FINAL_TAG.sub("", _REASONING.sub("", reply.replace("\r\n", "\n")))
+    # A fence quotes something else, unless the reply is nothing but fences.
+    return _BLOCK_QUOTE.sub("", _FENCED.sub("", text).strip() or text).strip()
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def _own_line(check: re.Match[str]) -> str:
+    """Moves the check of `TASK: text CHECK: command` to a line of its own."""
+    before = check.string[check.string.rfind("\n", 0, check.start()) + 1 : check.start()]
+    return "\nCHECK: " if _LINE.match(before) else check[0]
+
+
+def _command(value: str) -> str:
+    return value.strip("`").strip() if value.endswith("`") and "`" not in value.strip("`") else value
+
+
+def _claims(prose: str) -> bool:
+    # "- DONE: the parser" is a line of a status list, not a claim on the task.
+    parts = sentences(_QUOTATION.sub("“”", _LIST_ITEM.sub("", prose)))
+    for index, sentence in reversed(list(enumerate(parts))):
+        if _CLAIM.fullmatch(sentence):
+            return sentence.isupper() or not _UNFINISHED.search("\n".join(parts[index:]))
+        if _CLAIM_WITH_SUMMARY.fullmatch(sentence):
+            return not _UNFINISHED.search(prose)
+    return False
+
+
+def _question(prose: str) -> str:
+    """The last question, if little but its options follows it."""
+    unquoted = _CODE.sub(_blank, prose)
+    for mark in reversed(list(_QUESTION_MARK.finditer(unquoted))):
+        if len(_LIST_ITEM.sub("", prose[mark.end() :]).strip()) > _NEAR_THE_END:
+            break
+        line = prose[: mark.end()].rpartition("\n")[2]
+        if any(character.isalpha() for character in line):
+            return line.strip()
+    return ""
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])

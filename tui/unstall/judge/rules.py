@@ -20,29 +20,30 @@ def error(facts: Facts) -> str | None:
 
 
 def done(facts: Facts) -> str | None:
-    if facts.rejection:
+    if facts.failing_check or facts.evidence.refusal or not facts.has_work:
         return None
     check = facts.evidence.check
-    if check and facts.check_turned and (facts.has_work or facts.claim or facts.evidence.unchecked):
+    if check and facts.check_turned:
         passes = f"The check {_code(check.now.command)} failed before and passes now"
         return f"{passes}, but the agent changed {_list(facts.touched_check)}" if facts.touched_check else passes
-    if not (facts.claim and facts.has_work):
+    if not facts.claim:
         return None
-    if facts.worked:
-        work = f"changing {_paths(facts.files.work)}"
-    else:
-        work = "work in earlier turns" if facts.state else f"committing {_list(facts.evidence.committed)}"
-    return f"It claims done after {work}; " + ("its check could not confirm that" if check else "the task has no check")
+    work = f"changing {_paths(facts.files.work)}" if facts.worked else "work in earlier turns"
+    if not check:
+        return f"It claims done after {work}; the task has no check"
+    return (
+        f"It claims done after {work}; its check {'ran out of time' if facts.timed_out else 'could not confirm that'}"
+    )
 
 
 def false_done(facts: Facts) -> str | None:
-    if not facts.claim or facts.evidence.unwatched:
+    if facts.evidence.unwatched or facts.timed_out:
         return None
-    if facts.rejection and not facts.worked:
-        return f"It claims done, but did no work and {_code(facts.rejection.command)} fails"
-    if facts.rejection and facts.memory.rejected + 1 >= REJECTED_CLAIMS:
-        return f"{_code(facts.rejection.command)} has rejected {facts.memory.rejected + 1} claims in a row"
-    if not (facts.worked or facts.acted):
+    if facts.is_rejected and not facts.worked:
+        return f"{'It claims done, but' if facts.claim else 'It'} did no work{_obstacle(facts)}"
+    if facts.is_rejected and facts.memory.rejected + 1 >= REJECTED_CLAIMS:
+        return f"{facts.memory.rejected + 1} claims in a row were rejected{_obstacle(facts)}"
+    if facts.claim and not (facts.worked or facts.acted):
         return "It claims done, but changed no work file and looked at nothing"
     return None
 
@@ -52,7 +53,7 @@ def progress(facts: Facts) -> str | None:
         return None
     files = _paths(facts.files.work)
     if not facts.returned:
-        return f"Changed {files}" + (f"; {_code(facts.rejection.command)} still fails" if facts.rejection else "")
+        return f"Changed {files}{_obstacle(facts)}"
     if not facts.memory.reverts:
         return f"Took {files} back to an earlier state"
     if facts.shown:
@@ -65,6 +66,8 @@ def blocked(facts: Facts) -> str | None:
         return f"It wrote to {facts.evidence.unwatched}, which is not watched"
     if facts.blocker and not facts.memory.blockers:
         return f"It cannot go on: {_quote(facts.blocker)}"
+    if _needs_confirming(facts) and facts.timed_out:
+        return f"It claims done, but its check {_code(facts.evidence.check_command)} ran out of time"
     if _needs_confirming(facts):
         return f"It claims done with no work to show: {_quote(facts.evidence.reply or 'a ticked box')}"
     return None
@@ -156,6 +159,13 @@ def judge(evidence: Evidence, memory: TaskHistory) -> Judgement:
 
 def _needs_confirming(facts: Facts) -> bool:
     return facts.claim and not (facts.worked or facts.blocker or facts.evidence.unwatched)
+
+
+def _obstacle(facts: Facts) -> str:
+    """What keeps the task from landing, as the end of a reason."""
+    if facts.evidence.refusal:
+        return f". {facts.evidence.refusal}"
+    return f"; {_code(facts.failing_check.command)} still fails" if facts.failing_check else ""
 
 
 def _list(names: Iterable[str]) -> str:
