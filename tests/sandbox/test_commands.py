@@ -189,3 +189,11 @@ async def test_where_there_is_no_sandbox_it_must_be_switched_off(open_shell, mon
     with pytest.raises(UnstallError, match="--sandbox off"):
         await open_shell()
     assert (await (await open_shell(sandbox="off"))("true")).exit_code == 0
+
+
+async def test_the_projects_virtual_environment_is_on_the_path_as_soon_as_it_exists(open_shell, root, sandbox):
+    (root / "app").mkdir()
+    run = await open_shell(sandbox=sandbox, project=("app",))
+    await run("python -m venv --without-pip app/.venv")
+    result = await run("python -c 'import sys; print(sys.prefix)'")
+    assert result.output == f"{root}/app/.venv\n"

@@ -43,6 +43,14 @@ def command_environment(settings: Settings, folder: StateFolder, temporary: Path
     return child_environment(folder, environment)
 
 
+def virtual_environment(folder: Path, search_path: str) -> dict[str, str]:
+    """What activating the project's Python environment would set. A command may have only just made it."""
+    for name in (".venv", "venv", "env"):
+        if os.path.isfile(folder / name / "pyvenv.cfg"):
+            return {"VIRTUAL_ENV": str(folder / name), "PATH": f"{folder / name / 'bin'}{os.pathsep}{search_path}"}
+    return {}
+
+
 def _caches(private: Path) -> dict[str, str]:
     """Known tools find their usual cache through a link. Any other gets one that lasts as long as the worker."""
     if not os.path.lexists(private):

@@ -11,7 +11,7 @@ from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.processes import end_tagged, end_tree
 from unstall.sandbox.denials import file_denial, lost_packets, network_denial
-from unstall.sandbox.environment import command_environment, make_temporary, remove_temporary
+from unstall.sandbox.environment import command_environment, make_temporary, remove_temporary, virtual_environment
 from unstall.sandbox.link import Link
 from unstall.sandbox.policy import Policy, make_policy
 from unstall.sandbox.support import sandbox_problem
@@ -123,7 +123,8 @@ class Shell:
 
     async def _run(self, command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> Result:
         tag = _new_tag("COMMAND")
-        self._link.send([command, str(cwd), {**self._environment, **env, tag: "1", "PWD": str(cwd)}])
+        activated = virtual_environment(self._layout.code_folder, self._environment.get("PATH", os.defpath))
+        self._link.send([command, str(cwd), {**self._environment, **activated, **env, tag: "1", "PWD": str(cwd)}])
         started = asyncio.create_task(self._started())
         ended = asyncio.create_task(self._ended(started))
         try:
