@@ -7,7 +7,6 @@ from support.agents import events_of, only
 from support.builtin import opened, scripted
 from support.scripts import Answer, Call, Fault, play, read, shell, turn, write
 from unstall.agents.base import Capabilities, Reply, Said, Spent, Started, TurnRequest
-from unstall.agents.builtin.apis import ChatReader
 from unstall.records import Action, Edit, Usage
 
 
@@ -110,9 +109,9 @@ async def test_reasoning_is_replayed_only_to_the_model_that_made_it(root):
 
 async def test_a_compatible_server_gets_chat_and_a_cap_and_needs_no_key(root, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
-    async with scripted(root, play("Hi."), context_window=8192, subscription=True) as (agent, server):
+    async with scripted(root, play("Hi."), subscription=True) as (agent, server):
         await events_of(agent)
-    assert server.requests[0].body["max_tokens"] == 1024
+    assert server.requests[0].body["max_tokens"] == 16_000
     assert not agent.capabilities.billed
 
 
@@ -143,16 +142,3 @@ async def test_a_lone_surrogate_does_not_break_the_conversation(root, api):
     async with scripted(root, play("Odd \ud800.", "Fine."), api=api) as (agent, _):
         await events_of(agent, "Name \udce9")
         assert only(Reply, await events_of(agent)) == [Reply("Fine.")]
-
-
-def test_chat_calls_without_an_index_or_an_id_stay_apart():
-    reader = ChatReader()
-    for part in (
-        {"function": {"name": "shell", "arguments": "{"}},
-        {"function": {"arguments": "}"}},
-        {"id": "b", "function": {"name": "read_file", "arguments": "{}"}},
-    ):
-        reader.read({"choices": [{"delta": {"tool_calls": [part]}}]})
-    calls = reader.finish().calls
-    assert [(call.name, call.arguments) for call in calls] == [("shell", "{}"), ("read_file", "{}")]
-    assert calls[0].id

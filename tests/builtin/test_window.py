@@ -17,6 +17,9 @@ OVERFLOWS = [
     Fault(400, "context_length_exceeded"),
     Fault(400, body=json.dumps({"error": LLAMA})),
     Fault(400, message="This model's maximum context length is 4096 tokens."),
+    Fault(400, message="prompt is too long: 4700 tokens > 4096 maximum"),
+    Fault(429, "rate_limit_exceeded", "Request too large on tokens per min (TPM): Limit 4096, Requested 4700."),
+    Fault(500, message="Context size has been exceeded."),
     Answer(end="error", code="context_length_exceeded", usage=Usage()),
 ]
 
@@ -45,6 +48,15 @@ async def test_an_overflow_inside_a_turn_is_survived(root, api, overflow):
         assert only(Reply, await events_of(agent, "The task.")) == [Reply("Read it all.")]
     assert server.requests[-1].prompt == "The task."
     assert 1 <= sum(tokens(request) > 4096 for request in server.requests) <= 3
+
+
+async def test_an_overflow_in_unknown_words_is_met_by_sending_less(root, api):
+    (root / "big.txt").write_text("a line of text\n" * 400)
+    steps = play(turn("Read it all.", *[read("big.txt")] * 6))
+    overflow = Fault(400, message="Die Eingabe passt nicht.")
+    async with scripted(root, lambda r: overflow if tokens(r) > 4096 else steps(r), api=api) as (agent, server):
+        assert only(Reply, await events_of(agent, "The task.")) == [Reply("Read it all.")]
+    assert server.requests[-1].prompt == "The task." and max(map(tokens, server.requests)) > 4096
 
 
 async def test_instructions_that_can_never_fit_stop_the_calls(root):

@@ -60,6 +60,7 @@ class Usage:
     cached: int = 0
     output: int = 0
     cost: float | None = None  # USD; None if unknown
+    cache_written: int = 0  # the part of `input` that was put in the cache, which can cost more
 
     @property
     def uncached(self) -> int:
@@ -72,6 +73,7 @@ class Usage:
             self.cached + other.cached,
             self.output + other.output,
             sum(costs) if costs else None,
+            self.cache_written + other.cache_written,
         )
 
 

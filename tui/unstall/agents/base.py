@@ -53,6 +53,17 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
+class Spending:
+    """An estimate of what the running request has used so far. It counts until the next one, or a `Spent`, replaces it.
+
+    So a request that is cut still counts, and the day's limits can end one that goes on and on.
+    """
+
+    usage: Usage
+    model: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Notice:
     """Something that the person should know about this turn. It becomes one of the turn's warnings."""
 
@@ -60,7 +71,7 @@ class Notice:
     calls_hidden: bool = False  # some of the turn's calls are missing or not understood, so the disk decides
 
 
-Event = Started | Action | Said | Reply | Spent | Notice
+Event = Started | Action | Said | Reply | Spending | Spent | Notice
 
 
 class AgentError(UnstallError):

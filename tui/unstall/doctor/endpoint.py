@@ -8,7 +8,8 @@ from unstall.agents.base import TurnRequest
 from unstall.agents.builtin.apis import Response
 from unstall.agents.builtin.conversation import Conversation
 from unstall.agents.builtin.endpoint import Endpoint
-from unstall.agents.builtin.faults import explain
+from unstall.agents.builtin.faults import CutOff, explain
+from unstall.agents.builtin.listing import Listing, ask_about
 from unstall.agents.builtin.model import Model
 from unstall.agents.builtin.tools import schemas
 from unstall.doctor.finding import Finding
@@ -18,6 +19,7 @@ from unstall.settings import DEFAULT_MODEL, Settings
 from unstall.text import one_line
 
 _SECONDS = 10
+_SMALL_WINDOW = 8000
 _ASK_FOR_A_CALL = "Call write_file now, with the path hello.txt and the content hello."
 _ASK_FOR_WORDS = "Answer with the one word: ready."
 
@@ -27,12 +29,16 @@ async def examine_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[F
     endpoint = Endpoint(settings)
     async with endpoint.client:
         reached = await _list_models(endpoint, model)
+        listing = await ask_about(endpoint, model, may_load=call) if reached.level != "fail" else Listing()
     yield reached
-    if settings.api == "chat" and endpoint.is_openai:
+    if listing != Listing():
+        yield _describe(model, listing)
+    if settings.api == "chat" and endpoint.has_openai_api:
         text = "Over Chat Completions, OpenAI's models cannot reason while they have tools."
         yield Finding("endpoint", "warn", text, "Use `--api responses`.")
-    if not settings.subscription and priced(Usage(input=1), model).cost is None:
-        text = f"{model} has no known price, so `day_usd` cannot stop it."
+    may_be_billed = listing and not listing.is_local and not settings.subscription
+    if may_be_billed and priced(Usage(input=1), model).cost is None:
+        text = f"{model} has no known price, so `day_usd` cannot stop it unless the server reports each cost."
         yield Finding("endpoint", "warn", text, "If it costs money, set `day_tokens` to what you can afford.")
     if reached.level == "fail":
         return
@@ -40,6 +46,19 @@ async def examine_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[F
         yield await _try_tools(settings)
     else:
         yield Finding("endpoint", "ok", "Tool calls were not tried.", "`--call` tries them, with two small paid calls.")
+
+
+def _describe(model: str, listing: Listing | None) -> Finding:
+    if not listing:
+        return Finding("endpoint", "ok", f"{model} is not loaded, so its window is not known.", "`--call` loads it.")
+    facts = ["runs locally, so it costs nothing"] if listing.is_local else []
+    if listing.window:
+        facts.insert(0, f"has a window of {listing.window:,} tokens")
+    text = f"{model} {' and '.join(facts)}."
+    if listing.window and listing.window < _SMALL_WINDOW:
+        advice = "That holds little code. Raise it in the server (Ollama: OLLAMA_CONTEXT_LENGTH; llama.cpp: -c)."
+        return Finding("endpoint", "warn", text, advice)
+    return Finding("endpoint", "ok", text)
 
 
 async def _list_models(endpoint: Endpoint, model: str) -> Finding:
@@ -54,7 +73,7 @@ async def _list_models(endpoint: Endpoint, model: str) -> Finding:
             return Finding.of("endpoint", explain(server, model, error.body, error.status_code))
         text = f"{server} answers, but does not list its models ({one_line(str(error), 100)})."
         return Finding("endpoint", "warn", text, "Check --base-url, which usually ends in /v1, or try `--call`.")
-    if model in names:
+    if model in names or f"{model}:latest" in names or f"models/{model}" in names:
         return Finding("endpoint", "ok", f"{server} serves {model}.")
     return Finding(
         "endpoint", "warn", f"{server} does not list {model}.", f"Give --model one of: {one_line(', '.join(names))}"
@@ -88,6 +107,11 @@ async def _calls_a_tool(model: Model, prompt: str, *, required: bool) -> bool:
     """Sends a request as the agent would. No call that comes back is run."""
     conversation = Conversation()
     conversation.begin(prompt)
-    events = model.respond(conversation, TurnRequest(prompt), schemas(only_work=True), must_call=required)
-    responses = [event async for event in events if isinstance(event, Response)]
+    tools = schemas(only_work=True)
+    must_call = [tool["name"] for tool in tools] if required else []
+    events = model.respond(conversation, TurnRequest(prompt), tools, must_call=must_call)
+    try:
+        responses = [event async for event in events if isinstance(event, Response)]
+    except CutOff:
+        return False
     return bool(responses[-1].calls)

@@ -10,4 +10,6 @@ from unstall.agents.registry import Setup
 async def open_agent(setup: Setup) -> Agent:
     settings = setup.settings
     tools = Tools(setup.layout, setup.shell, settings.command_seconds)
-    return BuiltinAgent(Model(settings), tools, billed=not settings.subscription)
+    model = Model(settings)
+    await model.look_up(model.name)  # so that the first prompt is made for the right window
+    return BuiltinAgent(model, tools, billed=not settings.subscription)

@@ -20,9 +20,12 @@ class BuiltinAgent:
         self._model = model
         self._tools = tools
         self.conversation = Conversation()
-        self.capabilities = Capabilities(
-            model.name, calls="lockstep", takes_instructions=True, window=model.window, billed=billed
-        )
+        self._billed = billed
+
+    @property
+    def capabilities(self) -> Capabilities:
+        name, window = self._model.name, self._model.window
+        return Capabilities(name, calls="lockstep", takes_instructions=True, window=window, billed=self._billed)
 
     @property
     def has_context(self) -> bool:
@@ -34,8 +37,9 @@ class BuiltinAgent:
         must_call, preambles = request.force and request.tools == "all", 0
         while True:
             response = Response()
-            tools = schemas(only_work=must_call, access=request.tools)
-            stream = self._model.respond(conversation, request, tools, must_call=must_call)
+            tools = schemas(only_work=False, access=request.tools)
+            required = [tool["name"] for tool in schemas(only_work=True)] if must_call else []
+            stream = self._model.respond(conversation, request, tools, must_call=required)
             async with aclosing(stream):
                 async for event in stream:
                     if isinstance(event, Response):

@@ -28,6 +28,7 @@ class Step:
     model: str
     items: list[Json]  # as the API replays them
     calls: list[Call]
+    feedback: str = ""  # follows as a user's message: the results, for a model that has no tools
     _items_size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -35,7 +36,7 @@ class Step:
 
     @property
     def size(self) -> int:
-        return self._items_size + sum(len(call.result) + 60 for call in self.calls)
+        return self._items_size + len(self.feedback) + sum(len(call.result) + 60 for call in self.calls)
 
 
 @dataclass(slots=True)

@@ -1,0 +1,81 @@
+"""Sends one request, reads its stream, and counts what it used however it ends."""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+
+from unstall.agents.base import AgentError, Said, Spending, Spent
+from unstall.agents.builtin.apis import Reader, Response
+from unstall.agents.builtin.conversation import Json
+from unstall.agents.builtin.endpoint import Endpoint
+from unstall.agents.builtin.faults import BrokenOutput, BrokenStream, Silence, explain
+from unstall.agents.builtin.window import Window
+from unstall.records import Usage
+
+_ESTIMATE_EVERY = 4000  # characters of output
+_LONGEST_OUTPUT = 2_000_000  # characters: several times what any model can write in one response
+_NONSENSE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+async def read_stream(
+    endpoint: Endpoint, path: str, body: Json, reader: Reader, window: Window, sent: int
+) -> AsyncGenerator[Said | Spending | Spent, None]:
+    """Fills in `reader.response`, or raises AgentError. `sent` is the request's size in characters."""
+    response, model = reader.response, body["model"]
+    failure: AgentError | None = None
+    has_begun, next_estimate = False, 0
+    try:
+        async with aclosing(_events(endpoint, path, body, response)) as events:
+            async for event in events:
+                has_begun = True
+                if text := reader.read(event):
+                    yield Said(text)
+                if response.written > _LONGEST_OUTPUT:
+                    raise AgentError(f"The response from {endpoint.name} went on without end, and was cut.")
+                if response.written >= next_estimate and not response.ended:
+                    next_estimate = response.written + _ESTIMATE_EVERY
+                    yield Spending(Usage(window.tokens(sent), 0, window.tokens(response.written)), model)
+        reader.finish()
+    except _NONSENSE as error:
+        failure = AgentError(f"{endpoint.name} sent a stream that cannot be read ({error!r}). Check --api.")
+    except AgentError as error:
+        failure = error
+    if response.error:
+        failure = explain(endpoint.name, model, response.error)
+
+    # A request that the server itself calls failed, before it wrote anything, is not billed.
+    may_be_billed = response.written or not failure or isinstance(failure, BrokenStream | Silence)
+    if has_begun and (may_be_billed or (response.usage and response.usage.input)):
+        yield Spent(_usage(response, window, sent), model)
+    elif has_begun:
+        yield Spending(Usage(), model)
+    if response.written and isinstance(failure, BrokenStream):
+        raise BrokenOutput(str(failure)) from failure
+    if response.written and isinstance(failure, Silence):
+        raise AgentError(str(failure)) from failure
+    if failure:
+        raise failure
+
+
+async def _events(endpoint: Endpoint, path: str, body: Json, response: Response) -> AsyncGenerator[Json, None]:
+    """A stream is whole if its last event came, whatever then becomes of the connection."""
+    try:
+        async with aclosing(endpoint.stream(path, body)) as events:
+            async for event in events:
+                yield event
+    except (BrokenStream, Silence):
+        if not response.ended:
+            raise
+    if not response.ended:
+        raise BrokenStream(f"The stream from {endpoint.name} ended before the response did.")
+
+
+def _usage(response: Response, window: Window, sent: int) -> Usage:
+    """What the server reports, or else an estimate, so that the day's limits hold everywhere."""
+    reported = response.usage or Usage()
+    if reported.input:
+        window.calibrate(sent, reported.input)
+        return reported
+    written = response.written or len(json.dumps(response.items, default=str))
+    return replace(reported, input=window.tokens(sent), output=reported.output or window.tokens(written))
