@@ -142,7 +142,7 @@ def test_limits_on_a_turn_and_a_task(root):
 
 def test_an_error_moves_nothing(root):
     shop(root)
-    worker = run(root, "Soon.", Fault(500, headers={"retry-after": "0"}), FIX)
+    worker = run(root, "Soon.", Fault(200, body="nonsense"), FIX)
     assert [(each["rung"], each["meter"]) for each in worker.turns] == [
         ("heartbeat", 1),
         ("redirect", 1),
