@@ -137,3 +137,26 @@ def test_tasks_honours_the_setting_and_the_flag(root):
     assert (found["project"], found["next_auto"], found["next_human"]) == ("shop", "From set", None)
     assert found["tasks"][0]["line"] == 3
     assert json.loads(unstall("tasks", root, "--tasks", "flag.md", "--json"))["next_auto"] == "From flag"
+
+
+def test_init_leaves_a_code_repository_with_only_a_task_file(root):
+    (root / ".git").mkdir()
+    (root / "AGENTS.md").write_text("Use tabs.\n")
+    unstall("init", root)
+    assert sorted(path.name for path in root.iterdir()) == [".git", "AGENTS.md", "TASKS.md"]
+    assert "Left out" not in unstall("tasks", root)
+    assert "wrote  SOUL.md" in unstall("init", root, "--persona")
+    (root / "MEMORY.md").unlink()
+    assert "wrote  MEMORY.md" in unstall("init", root)
+
+
+def test_tasks_shows_what_was_left_out(root):
+    (root / "TASKS.md").write_text("## Example\n- [ ] Like so\n")
+    assert "“Example”, which holds no tasks:\n    2  - [ ] Like so" in unstall("tasks", root)
+
+
+def test_answer_says_whether_it_gave_an_order(root):
+    (root / "TASKS.md").write_text("NEXT_HUMAN: Publish\nNEXT_HUMAN: Rename\n")
+    assert "Nothing was ordered" in unstall("answer", "No", root, "--task", "Publish")
+    assert "Reopened: Rename" in unstall("answer", "to ferry", root, "--do")
+    assert "NEXT_AUTO       Rename" in unstall("tasks", root)

@@ -91,7 +91,7 @@ def test_an_empty_key_leaves_the_choice_to_the_list(nothing):
         "- [x] Parent\n  - [ ] No",
         "## Completed (3)\n### March\n- [ ] No\n## Work",
         "## Recently done\n- No\n## Work",
-        "## Phase 1 — DONE\n- [ ] No\n## Phase 2",
+        "- [x] done\n- [~] in progress\n- [ ] to do",
         "## Someday\n- [ ] No\n## Work",
         "<details><summary>Done</summary>\n- [ ] No\n</details>\n\n## Work",
         "| Service | Status |\n|-|-|\n| No | open |",

@@ -81,11 +81,12 @@ def say(text: str, root: Path) -> None:
 @click.argument("text")
 @options.workspace
 @click.option("--task", "words", metavar="WORDS", default="", help="Part of the task's text, if several are waiting.")
+@click.option("--do", "is_order", is_flag=True, help="To a question of your own: have the agent carry it out.")
 @options.tasks_flag
-def answer(text: str, root: Path, words: str, tasks: str | None) -> None:
-    """Answer a parked task, so that it resumes."""
+def answer(text: str, root: Path, words: str, is_order: bool, tasks: str | None) -> None:
+    """Answer a parked task, so that it resumes. To a question that you wrote, the answer is a decision."""
     from unstall.settings import load_settings
-    from unstall.tasks import TaskFile, find_task_file, reopen
+    from unstall.tasks import DECIDED, TaskFile, answer_task, find_task_file
 
     folder = StateFolder.of(root)
     file = TaskFile(find_task_file(root, tasks or _status(root).task_file or load_settings(root).tasks))
@@ -95,12 +96,16 @@ def answer(text: str, root: Path, words: str, tasks: str | None) -> None:
         raise UnstallError(f"No task in {file.path.name} is waiting for an answer.")
     if len(chosen) != 1:
         raise UnstallError("\n  ".join(("Say which task with --task WORDS:", *map(one_line, chosen or waiting))))
-    done = f"Reopened: {one_line(chosen[0])}"
+    known = set(file.read().discoveries)
+    text = f"Do it: {text}" if is_order else text
     if folder.has_worker() and not _status(root).watching:
-        _steer(root, Command("answer", text, chosen[0]), done)
+        deliver(folder, Command("answer", text, chosen[0]))
     else:
-        file.update(lambda source: reopen(source, chosen[0], text))
-        click.echo(done)
+        file.update(lambda source: answer_task(source, chosen[0], text))
+    if any(DECIDED in fact for fact in set(file.read().discoveries) - known):
+        click.echo(f"Decided: {one_line(chosen[0])}\nLater tasks are shown your answer. Nothing was ordered.")
+    else:
+        click.echo(f"Reopened: {one_line(chosen[0])}")
 
 
 @click.command()

@@ -26,12 +26,13 @@ def _task_path(root: Path, name: str | None) -> Path:
     "root", metavar="[DIR]", type=click.Path(file_okay=False, resolve_path=True, path_type=Path), default="."
 )
 @tasks_flag
-def init(root: Path, tasks: str | None) -> None:
-    """Write the missing workspace files. Overwrites nothing."""
-    from unstall.workspace.starter import write_starter
+@click.option("--persona", is_flag=True, help="In a code repository, write the persona and memory files too.")
+def init(root: Path, tasks: str | None, persona: bool) -> None:
+    """Write TASKS.md, and in an agent's workspace its persona and memory files. Overwrites nothing."""
+    from unstall.workspace.starter import is_code_repository, write_starter
 
     task_file = _task_path(root, tasks)
-    for path, is_new in write_starter(root, task_file).items():
+    for path, is_new in write_starter(root, task_file, persona=persona or not is_code_repository(root)).items():
         shown = path.relative_to(root) if path.is_relative_to(root) else path
         click.echo(f"{'wrote' if is_new else 'kept '}  {one_line(str(shown))}")
     click.echo(f"\nPut your tasks in {one_line(task_file.name)}. `unstall tasks` shows how they are read.")
@@ -56,11 +57,20 @@ def show_tasks(path: Path, tasks: str | None, everything: bool, as_json: bool) -
                 "next_human": found.next_human,
                 "tasks": [asdict(task) for task in found.tasks],
                 "discoveries": found.discoveries,
+                "left_out": [asdict(left) for left in found.left_out],
             }
         )
     else:
         click.echo(one_line(str(file.path)))
         click.echo("\n".join(_report(found, everything)) if found.tasks else NOTHING_FOUND)
+        if found.left_out:
+            click.echo("\n".join(_left_out(found)))
+
+
+def _left_out(found: "TaskList") -> Iterator[str]:
+    for why in dict.fromkeys(left.why for left in found.left_out):
+        yield f"\nLeft out, as {why}:"
+        yield from (f"{left.line:>5}  {one_line(left.text, 100)}" for left in found.left_out if left.why == why)
 
 
 def _report(found: "TaskList", everything: bool) -> Iterator[str]:

@@ -11,6 +11,8 @@ from unstall.workspace.layout import Layout
 
 async def examine_tasks(settings: Settings, layout: Layout) -> AsyncIterator[Finding]:
     tasks, name = TaskFile(layout.task_file).read(), layout.task_name
+    for sentence in tasks.left_out_summary():
+        yield Finding("tasks", "warn", f"Left out of {name}, {sentence}.", "`unstall tasks` shows the lines.")
     if not (task := tasks.next_auto):
         if tasks.next_human:
             text, fix = f"It waits for you: {one_line(tasks.next_human)}", f"Use `unstall answer`, or edit {name}."

@@ -6,14 +6,16 @@ names a task. `parsed_file` joins those places into one `ParsedTask` each, and s
 `edits` and `guard` go from text to text. They write through `writing`, which changes only the lines that it must.
 """
 
-from unstall.tasks.edits import add_discovery, add_task, park, reopen, tick
+from unstall.tasks.edits import add_discovery, add_task, answer_task, park, reopen, tick
 from unstall.tasks.file import NOTHING_FOUND, TaskFile, find_task_file
 from unstall.tasks.guard import Mended, put_back
-from unstall.tasks.model import Task, TaskList, TaskState
+from unstall.tasks.model import DECIDED, LeftOut, Task, TaskList, TaskState
 from unstall.tasks.parsed_file import parse
 
 __all__ = [
+    "DECIDED",
     "NOTHING_FOUND",
+    "LeftOut",
     "Mended",
     "Task",
     "TaskFile",
@@ -21,6 +23,7 @@ __all__ = [
     "TaskState",
     "add_discovery",
     "add_task",
+    "answer_task",
     "find_task_file",
     "park",
     "parse",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
@@ -13,6 +14,7 @@ _MARKDOWN = MarkdownIt("zero").enable(["table", "fence", "blockquote", "hr", "he
 _MARKDOWN.core.ruler.enableOnly(["normalize", "block"])
 
 LINE_END = re.compile(r"\r\n|\r|\n")
+INVISIBLE = re.compile("\x1b\\[[0-9;]*[mK]|[\u200b\u2060]")  # pasted in from a terminal or a web page
 _SPACES = re.compile("[\xa0\u202f\u3000\ufeff]")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n)*[\w -]+:)(?:.*\n)*?(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 _MARGIN = re.compile(r"([\s>]*)((?:[-*+•]|\d{1,9}[.)])(?:\s+|$|(?=\[.?\] )))?")
@@ -50,7 +52,7 @@ class Node:
 
 class Document:
     def __init__(self, source: str) -> None:
-        text = _SPACES.sub(" ", LINE_END.sub("\n", source.removeprefix("\ufeff")))
+        text = _SPACES.sub(" ", INVISIBLE.sub("", LINE_END.sub("\n", source.removeprefix("\ufeff"))))
         self.lines = text.split("\n")
         self.body = 0  # the first line after the front matter
         if match := _FRONT_MATTER.match(text):
@@ -61,11 +63,13 @@ class Document:
             ]
         self.root = Node("root", 0, 0)
         self.headings: list[Node] = []
+        self.fences: list[Node] = []
+        self.rules_and_tables: list[Node] = []
         self._hidden_until = -1
         self._last_closer = text.count("\n", 0, text.rfind("-->")) if "-->" in text else -1
         self._grow(node for node in self._nodes() if self._survives_comments(node))
 
-    @property
+    @cached_property
     def title(self) -> Node | None:
         """The heading that names the whole file."""
         tops = [node for node in self.headings if node.depth == 1]
@@ -151,6 +155,8 @@ class Document:
                 ancestor.end = node.end
             if node.kind == "heading":
                 self.headings.append(node)
+            elif node.kind in ("fence", "rule", "table"):
+                (self.fences if node.kind == "fence" else self.rules_and_tables).append(node)
             if node.kind in ("heading", "item") and len(path) < 40:
                 path.append(node)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from unstall.errors import UnstallError
 from unstall.tasks import escaping, key_writing, words
 from unstall.tasks.listing import add_to_section, list_task, new_section
-from unstall.tasks.model import CLOSED, RUNNABLE, gist
+from unstall.tasks.model import CLOSED, RUNNABLE, decision, gist
 from unstall.tasks.outline import PARKED
 from unstall.tasks.parsed_file import parse, parse_file
 from unstall.tasks.parsed_task import ParsedTask
@@ -51,6 +51,20 @@ def reopen(source: str, task_text: str, answer: str = "") -> str:
     edited = _apply(_release(source, task.text), task.text, _unmark)
     edited = _apply(edited, task.text, write_answer)
     return _confirmed(source, _advance(source, edited), task.text, *RUNNABLE)
+
+
+def answer_task(source: str, task_text: str, answer: str) -> str:
+    """Take a person's answer to a waiting task.
+
+    The task runs again with it, unless the person wrote the question themselves. That answer is a decision, which
+    joins the discoveries, and an order only if it says so.
+    """
+    task = parse_file(source).find(task_text)
+    if not task or not task.is_own_question or not answer.strip() or words.is_order(answer):
+        return reopen(source, task_text, answer)
+    # A listed task is work that they have not ordered, so it goes on waiting.
+    edited = source if task.entry or task.pointers else tick(source, task.text)
+    return add_discovery(edited, decision(task.text, answer))
 
 
 def add_task(source: str, text: str, before: str | None = None, check: str = "") -> str:
@@ -154,7 +168,7 @@ def _unmark(writer: TaskWriter, task: ParsedTask) -> None:
             writer.replace(mark.whole, "")
         else:
             writer.restate(mark, "ready")
-    if task.parent and task.parent.state in CLOSED:
+    if task.state in CLOSED and task.parent and task.parent.state in CLOSED:
         _unmark(writer, task.parent)
 
 

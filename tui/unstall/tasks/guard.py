@@ -46,10 +46,11 @@ def put_back(before: str, after: str, now: str, task_text: str) -> Mended:
 
         mended = _carry_over(keep_harmless(before, after, is_harmless), old, new, rewordings)
     added = tuple(task.text for task in _new_tasks(old, parse_file(mended)) if task.state in RUNNABLE)
+    hidden = {entry.text for entry in new.outline.unmarked}  # still there, though a new box hides them
     uncertain = tuple(
         task.text
         for task in old.tasks
-        if task.state not in CLOSED and not task.is_group and task not in rewordings.values()
+        if task.public.is_open and not task.is_group and task not in rewordings.values() and task.text not in hidden
         if task not in pairs or _check_changed(task, pairs[task], claimed=ticked and task is current)
     )
     return Mended(merge(after, _label_new_checks(mended, old), now), ticked, added, tuple(faults), uncertain)
@@ -131,7 +132,7 @@ def _faults(
         if claimed and current and _is_kin(task, current) and twin and twin.state == "done":
             fault = "changed the check of" if _check_changed(task, twin, claimed=True) else ""
         else:
-            fault = "reworded" if task in reworded else _fault(task, twin)
+            fault = "reworded" if task in reworded else _fault(task, twin, old, new)
         if fault and not task.is_group:
             faults.append(f"{fault} “{one_line(task.text, 60)}”")
     faults += [f"repeated “{one_line(task.text, 60)}”" for task in _new_tasks(old, new) if _is_copy(task, old)]
@@ -154,7 +155,7 @@ def _has_moved(task: ParsedTask, twin: ParsedTask | None, new: ParsedTaskFile) -
     return new.next is not twin or (bool(task.pointers) and twin is not None and not twin.pointers)
 
 
-def _fault(task: ParsedTask, twin: ParsedTask | None) -> str:
+def _fault(task: ParsedTask, twin: ParsedTask | None, old: ParsedTaskFile, new: ParsedTaskFile) -> str:
     if task.state in CLOSED:
         return "reopened" if twin and twin.state not in CLOSED else ""
     if not twin or twin.is_group or (task.entry and not twin.entry):
@@ -171,8 +172,14 @@ def _fault(task: ParsedTask, twin: ParsedTask | None) -> str:
         return "answered for a person on"
     if twin.public.note != task.public.note:
         return "changed the question on"
-    kept = {gist(line) for line in twin.public.details.splitlines()}
-    return "" if all(gist(line) in kept for line in task.public.details.splitlines() if line) else "cut the details of"
+    return "cut the details of" if _detail_lines(task, old) - _detail_lines(twin, new) else ""
+
+
+def _detail_lines(task: ParsedTask, parsed: ParsedTaskFile) -> set[str]:
+    """A step's code counts. Other text around a task is the agent's to keep notes in."""
+    code = task.sequel if "```" in task.sequel else ""
+    details = "\n".join([*task.own_details(parsed.outline.document.lines), code])
+    return {gist(line) for line in details.splitlines() if line.strip()}
 
 
 def _carry_over(source: str, old: ParsedTaskFile, new: ParsedTaskFile, rewordings: dict[str, ParsedTask]) -> str:

@@ -10,7 +10,7 @@ from unstall.tasks.blocks import Document, Node
 from unstall.tasks.marks import Field
 from unstall.tasks.outline import ANSWER, PARKED, Entry, Key, Scope
 
-_OWN_FIELDS = ("check", "agent_check", "after", "needs", "before", "answer", "status", "priority")
+OWN_FIELDS = ("check", "agent_check", "after", "needs", "before", "answer", "status", "priority")
 
 
 def gather(nodes: list[Node]) -> Iterator[Node]:
@@ -112,11 +112,11 @@ def _take(key: Key, pending: deque[Node], *, inline: bool, yaml: bool) -> list[N
     node = pending.popleft()
     found, boxed = marks.field(node), marks.box(node)
     starts_slot = not inline and _starts_slot(key, node)
-    if found and found.name in _OWN_FIELDS and node.kind != "heading":
+    if found and found.name in OWN_FIELDS and node.kind != "heading":
         if not found.value and pending and pending[0].kind == "fence":
             node = replace(node, end=pending[0].end, children=[pending.popleft()])
         return _own(key, [node]) if key.slots else [node]
-    if node.kind == "table" or (found and found.name in (*marks.KEYS, *_OWN_FIELDS)):
+    if node.kind == "table" or (found and found.name in (*marks.KEYS, *OWN_FIELDS)):
         return [node]
     if (boxed and (boxed[0].state == "done" or not starts_slot)) or (node.kind == "heading" and not starts_slot):
         return [node]
@@ -169,7 +169,7 @@ def _own(key: Key, nodes: list[Node]) -> list[Node]:
         found = marks.field(node)
         if found and found.name in marks.KEYS:
             rest.append(node)
-        elif found and found.name in _OWN_FIELDS:
+        elif found and found.name in OWN_FIELDS:
             slot.fields += spread(found)
         else:
             slot.notes.append(node)

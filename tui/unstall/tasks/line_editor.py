@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from unstall.tasks.blocks import LINE_END, Span
+from unstall.tasks.blocks import INVISIBLE, LINE_END, Span
 
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|$)")
 
@@ -13,7 +13,8 @@ class LineEditor:
 
     def __init__(self, source: str) -> None:
         pairs = [pair for pair in _LINE.findall(source.removeprefix("\ufeff")) if pair != ("", "")]
-        self.lines: list[str] = [line for line, _ in pairs]
+        self.lines = [INVISIBLE.sub("", line) for line, _ in pairs]  # as they are read, so that columns agree
+        self._written: list[str] = [line for line, _ in pairs]
         self._ends: list[str] = [end for _, end in pairs]
         self._mark = "\ufeff" if source.startswith("\ufeff") else ""
         self._newline = match[0] if (match := LINE_END.search(source)) else "\n"
@@ -47,7 +48,8 @@ class LineEditor:
 
     def text(self) -> str:
         out = []
-        for number, (line, end) in enumerate(zip(self.lines, self._ends, strict=True)):
+        for number, (line, end) in enumerate(zip(self._written, self._ends, strict=True)):
+            line = self.lines[number] if number in self._replaced else line
             out += [added + self._newline for added in self._inserted.get(number, ())]
             for span, text in sorted(self._replaced.get(number, {}).items(), reverse=True):
                 line = line[: span.start] + text + line[span.end :]

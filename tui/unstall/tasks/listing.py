@@ -7,6 +7,7 @@ from unstall.tasks.blocks import Node
 from unstall.tasks.model import MEDIUM, RUNNABLE
 from unstall.tasks.outline import Entry
 from unstall.tasks.parsed_task import ParsedTask
+from unstall.tasks.surroundings import Surroundings
 from unstall.tasks.tables import columns
 from unstall.tasks.writing import TaskWriter, bullets, in_cell
 
@@ -21,7 +22,7 @@ def list_task(writer: TaskWriter, text: str, *under: str, near: ParsedTask | Non
     last = max(models.values(), key=_lateness, default=None)
     section = next((node for kind, node in reversed(sections) if kind in ("ready", "backlog")), None)
     if last and (last.scope.state == "ready" or not section):
-        _list_like(writer, last, _end(last), text, under)
+        _list_like(writer, last, _end(last, Surroundings(writer.outline)), text, under)
         return
     box = "[ ] " if writer.uses_boxes or not writer.outline.entries else ""
     if section:
@@ -44,8 +45,11 @@ def _lateness(entry: Entry) -> tuple[bool, int, bool, int]:
     return scope.state == "ready", MEDIUM if scope.priority is None else scope.priority, scope.backlog, entry.node.line
 
 
-def _end(entry: Entry) -> int:
-    return max([entry.node.end, entry.end, *map(_end, entry.children)])
+def _end(entry: Entry, surroundings: Surroundings) -> int:
+    """The line after a task and its subtasks. In a plan, a step keeps the code and the words that follow it."""
+    sequel = surroundings.sequel(entry)
+    own_end = sequel.stop if entry.scope.phase or surroundings.has_code(sequel) else sequel.start
+    return max([own_end, *(_end(child, surroundings) for child in entry.children)])
 
 
 def _list_like(writer: TaskWriter, model: Entry, at: int, text: str, under: tuple[str, ...]) -> None:
@@ -59,6 +63,8 @@ def _list_like(writer: TaskWriter, model: Entry, at: int, text: str, under: tupl
         if "status" not in names and model.marks:
             values["task"] = f"[ ] {values['task']}"
         writer.insert(at, f"{writer.indent(node.line)}| {' | '.join(values.pop(name, '') for name in names)} |")
+    elif model.form == "heading" and model.is_guess:  # a status would hide the headings that have none
+        writer.insert_apart(at, f"{'#' * node.depth} {text} (todo)", *bullets("", under))
     elif model.form == "heading":
         label = "- Status: "
         if status and status.node.kind in ("item", "text") and status.node.line == status.span.line and status.value:

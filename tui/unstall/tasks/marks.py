@@ -34,11 +34,13 @@ _TAG_GROUPS = ("square", "round", "bold", "hash", "wide", "sign", "label", "dash
 _ENDS_A_TAG = re.compile(rf"\s*(?:$|[-—–|:,;.(\[*#@（]|\d{{4}}-|{_SIGN})")
 _FIELD = re.compile(r"(?P<label>[^:：=→“\"]{1,48}?)\s*(?:[:：=→]|->)")
 _LOOSE_KEY = re.compile(r"(?P<label>\*\*[^*]{1,40}\*\*|\[[^\]]{1,40}\]|[\w ]{1,40}?(?= [-—–] ))(?: [-—–])?(?= )")
-_LABEL = re.compile(r"(?:\*\*|__)[^*]{1,60}(?:\*\*|__)\s*[:：]?|.{1,60}[:：]")
+_LABEL = re.compile(r"(?:\*\*|__)[^*]{1,60}(?:\*\*|__)\s*[:：]?|.{1,200}[:：]")
 _LABELLED = re.compile(r"[*_`]*\w[\w -]{0,30}[*_`]*\s*(?:[:：][*_`]*(?:\s|$)|=)")
 _EMPHASIS = re.compile(r"(?<!\w)(?:\*+|_+|`)")
 _STRUCK = re.compile(r"~~.+~~")
 _IDENTIFIER = re.compile(r"[*\[`]*((?:[A-Za-z]{1,10}-?|#|[Tt]ask )\d+[a-z]?|\d+(?:\.\d+)*)\b")
+_PHASE = re.compile(r"\W*(?i:phase|stage|step|milestone|task|chunk|[ée]tape|阶段)(?: ?\d| [A-Z]\b)")
+_COMPLETE = re.compile(r"\s*(?:[-—–:(\[*✅]+\s*|\s(?=COMPLETE))((?i:complete))\W*$")
 
 
 class Mark(NamedTuple):
@@ -85,7 +87,11 @@ def title(node: Node) -> Title:
     mark, skip = box(node) or (None, 0)
     text, start = node.text[skip:], node.start + skip
     found = Title(text, Span(node.line, start, start + len(text)), [mark] if mark else [])
-    if _COULD_BE_TAGGED.search(text):
+    if node.kind == "heading" and (said := _COMPLETE.search(text[:200])):  # elsewhere, the word is mostly a verb
+        word = Span(node.line, start + said.start(1), start + said.end(1))
+        found.text = text[: said.start()]
+        found.marks.append(Mark("tag", "done", word, word))
+    if _COULD_BE_TAGGED.search(found.text):
         _take_tags(found)
     return found
 
@@ -218,3 +224,10 @@ def identifier(text: str) -> str:
     """The "T-2" of "T-2 Fix the total"."""
     match = _IDENTIFIER.match(text)
     return match[1] if match else ""
+
+
+def is_phase(heading: Node) -> bool:
+    """Whether it opens a numbered part of a plan: "Phase 2: Models", or "2. Models" above a task 2.1."""
+    number = identifier(heading.text)
+    steps = (title(child).text for child in heading.children if box(child))
+    return bool(_PHASE.match(heading.text) or (number.isdigit() and next(steps, "").startswith(f"{number}.")))

@@ -10,6 +10,7 @@ TaskState = Literal["ready", "active", "blocked", "done", "dropped"]
 RUNNABLE = ("ready", "active")
 CLOSED = ("done", "dropped")
 MEDIUM = 2  # the priority of a task that states none
+DECIDED = "The person decided:"
 
 _DECORATION = re.compile(r"[*`\"“”\\]")
 
@@ -18,6 +19,11 @@ _DECORATION = re.compile(r"[*`\"“”\\]")
 def gist(text: str) -> str:
     """The text as it is compared: case, spacing, emphasis, quotes and a full stop do not count."""
     return " ".join(_DECORATION.sub("", normalize("NFC", text)).casefold().split()).rstrip(".。") or text
+
+
+def decision(question: str, answer: str) -> str:
+    """How the answer to a person's own question stands among the discoveries."""
+    return f"{DECIDED} {question} → {answer}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +44,15 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
+class LeftOut:
+    """A line that looks like an open task, and will not run."""
+
+    line: int  # from 1
+    text: str
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
 class TaskList:
     source: str = ""
     project: str | None = None
@@ -46,6 +61,18 @@ class TaskList:
     tasks: tuple[Task, ...] = ()
     waiting: tuple[Task, ...] = ()
     discoveries: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+
+    def left_out_summary(self) -> list[str]:
+        """One sentence for each reason, such as "lines 3, 9: it is in a code block"."""
+        by_reason: dict[str, list[str]] = {}
+        for left in self.left_out:
+            by_reason.setdefault(left.why, []).append(str(left.line))
+        summary = []
+        for why, lines in by_reason.items():
+            more = f" and {len(lines) - 8} more" if len(lines) > 8 else ""
+            summary.append(f"{'lines' if lines[1:] else 'line'} {', '.join(lines[:8])}{more}: {why}")
+        return summary
 
     def find(self, text: str) -> Task | None:
         """The task with this text. An open one comes before a finished one."""

@@ -23,6 +23,9 @@ class Scope:
     priority: int | None = None
     backlog: bool = False
     parent: "Entry | None" = None
+    topics: tuple[Node, ...] = ()  # the headings above it that name no section
+    phase: Node | None = None  # the numbered part of a plan that holds it
+    is_unsure: bool = False  # a plain bullet here may be a note
 
 
 @dataclass(slots=True, eq=False)
@@ -41,6 +44,12 @@ class Entry:
     wrapped: list[Node] = field(default_factory=list)  # the further lines of its text
     children: list["Entry"] = field(default_factory=list)
     why: str | None = None  # the reason, in a slot that the worker parked
+    is_guess: bool = False  # nothing marks it as a task beyond doubt
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it has a box or a status. The worker ticks a guessed row with a box, so those do not count."""
+        return self.form == "box" or (not self.is_guess and (self.form == "heading" or bool(self.values("status"))))
 
     def values(self, *names: str) -> list[str]:
         return [found.value for found in self.fields if found.name in names]
@@ -74,6 +83,7 @@ class Outline:
     sections: list[tuple[str, Node]] = field(default_factory=list)
     discoveries: list[tuple[str, Node]] = field(default_factory=list)
     placeholders: list[Node] = field(default_factory=list)
+    unmarked: set[Entry] = field(default_factory=set)  # the guesses that were dropped
 
     def keys(self, name: str) -> list[Key]:
         """The keys in force. NEXT_HUMAN may be repeated; of the others, the first counts."""

@@ -2,15 +2,19 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
 
 from unstall.tasks import marks, words
-from unstall.tasks.model import CLOSED, Task, TaskList, gist
+from unstall.tasks.left_out import find_left_out
+from unstall.tasks.model import CLOSED, TaskList, decision, gist
 from unstall.tasks.name_index import NameIndex
 from unstall.tasks.outline import Entry, Outline
 from unstall.tasks.parsed_task import ParsedTask
 from unstall.tasks.reading import read_outline
+from unstall.tasks.surroundings import Surroundings
 
 _SEPARATOR = re.compile(r"\s*(?:[,;，、&]| and | et )\s*")
 
@@ -120,18 +124,15 @@ def _stop_circles(tasks: list[ParsedTask]) -> None:
     if not any(task.after for task in tasks):
         return
     waits = {task: {other for other in task.needs if not other.is_finished} for task in tasks if not task.is_finished}
-    followers: dict[ParsedTask, list[ParsedTask]] = {task: [] for task in waits}
-    for task, others in waits.items():
-        for other in others:
-            followers[other].append(task)
-    free = [task for task, others in waits.items() if not others]
-    for task in free:
-        for follower in followers[task]:
-            waits[follower].discard(task)
-            if not waits[follower]:
-                free.append(follower)
-    for task, others in waits.items():
-        if others and task.after:
+    order = TopologicalSorter(waits)
+    with suppress(CycleError):  # The sorter still gives every task that no circle holds up.
+        order.prepare()
+    while free := order.get_ready():
+        order.done(*free)
+        for task in free:
+            del waits[task]
+    for task in waits:
+        if task.after:
             task.block("its AFTER lines lead round in a circle")
 
 
@@ -146,7 +147,14 @@ def _choose(parsed: ParsedTaskFile) -> ParsedTask | None:
 
 def _summary(parsed: ParsedTaskFile) -> TaskList:
     tasks = sorted((task for task in parsed.tasks if not task.is_group), key=lambda task: task.line)
-    published: list[Task] = [task.publish(parsed.outline.document.lines) for task in tasks]
+    surroundings = Surroundings(parsed.outline)
+    for task in tasks:
+        headings = []
+        if task.entry and task.state not in CLOSED:
+            task.sequel, headings = surroundings.text_after(task.entry), surroundings.headings(task.entry)
+        task.publish(parsed.outline.document.lines, headings)
+    decided = [task for task in tasks if task.is_own_question and not task.is_answered]
+    decisions = [decision(task.text, found.value) for task in decided for found in task.fields("answer")]
     held = (task for task in tasks if task.state == "blocked" and not task.follows_parent)
     waiting = sorted(held, key=lambda task: (not task.holds, task.holds[0].span.line if task.holds else task.line))
     projects = (slot.text for slot in parsed.outline.slots("project") if not words.is_nothing(slot.text))
@@ -155,7 +163,8 @@ def _summary(parsed: ParsedTaskFile) -> TaskList:
         project=next(projects, None),
         next_auto=parsed.next.public if parsed.next else None,
         next_human="\n".join(f"{task.text} — {task.note}" if task.note else task.text for task in waiting) or None,
-        tasks=tuple(published),
+        tasks=tuple(task.public for task in tasks),
         waiting=tuple(task.public for task in waiting),
-        discoveries=tuple(text for text, _ in parsed.outline.discoveries),
+        discoveries=(*(text for text, _ in parsed.outline.discoveries), *decisions),
+        left_out=find_left_out(parsed.outline, parsed.tasks),
     )

@@ -8,10 +8,12 @@ from unstall.tasks import marks, words
 from unstall.tasks.blocks import Node
 from unstall.tasks.marks import Field, Mark
 from unstall.tasks.model import CLOSED, MEDIUM, RUNNABLE, Task, TaskState, gist
-from unstall.tasks.outline import Entry
+from unstall.tasks.outline import Entry, Scope
+from unstall.text import clip
 
 _CODE = re.compile(r"(`{1,3}) ?((?:(?!\1).)+?) ?\1\.?(?:\s+[-—–(].*)?")
 _DEEPEST = 20  # BEFORE lines may lead round in a circle
+_LONGEST_INHERITED = 4000  # characters of a task's details that its subtasks are shown
 _NO_TASK = Task("")
 
 
@@ -31,6 +33,7 @@ class ParsedTask:
     before: "ParsedTask | None" = None  # the task that it interrupted
     was_interrupted: bool = False
     follows_parent: bool = False  # it is blocked only because the task above it is
+    sequel: str = ""  # the text that follows its box
     public: Task = _NO_TASK  # what the rest of the program is shown
     _fields: list[Field] = field(default_factory=list)
 
@@ -50,7 +53,13 @@ class ParsedTask:
     def is_group(self) -> bool:
         """A heading or a plain bullet with tasks under it is no task itself, unless it has a check to pass."""
         entry = self.entry
-        return bool(entry and entry.children and entry.form != "box" and not entry.values("check"))
+        if not entry or not entry.children or entry.form == "box" or entry.values("check"):
+            return False
+        # A task with a status of its own, and nothing open under it, only lists what was done so far.
+        is_topic = not marks.identifier(entry.text) and (self.state == "active" or marks.is_phase(entry.node))
+        if is_topic or not entry.values("status"):
+            return True
+        return not all(any(mark.state in CLOSED for mark in _marks(child)) for child in entry.children)
 
     @property
     def is_finished(self) -> bool:
@@ -58,7 +67,13 @@ class ParsedTask:
 
     @property
     def is_answered(self) -> bool:
-        return bool(self.fields("answer"))
+        """Whether a person's answer lets it run. To their own question, only an answer that says so does."""
+        return any(not self.is_own_question or words.is_order(found.value) for found in self.fields("answer"))
+
+    @property
+    def is_own_question(self) -> bool:
+        """Whether the person, and not the worker, put it in NEXT_HUMAN."""
+        return bool(self.holds) and all(hold.why is None for hold in self.holds)
 
     @property
     def prerequisites(self) -> list["ParsedTask"]:
@@ -88,11 +103,12 @@ class ParsedTask:
         return max(2 * depth + self.was_interrupted, self.parent.urgency if self.parent else 0)
 
     @property
-    def rank(self) -> tuple[int, bool, bool, int, bool, int]:
-        """The lowest runs first."""
+    def rank(self) -> tuple[int, ...]:
+        """The lowest runs first. The phases of a plan keep their order, and a priority counts only inside one."""
         priority = MEDIUM if self.priority is None else self.priority
-        backlog = self.entry is not None and self.entry.scope.backlog
-        return -self.urgency, self.state != "active", not self.is_under_way, priority, backlog, self.line
+        scope = self.entry.scope if self.entry else Scope()
+        place = (MEDIUM, scope.backlog, scope.phase.line) if scope.phase else (priority, scope.backlog, self.line)
+        return -self.urgency, self.state != "active", not self.is_under_way, *place, priority, self.line
 
     def fields(self, *names: str) -> list[Field]:
         """Its fields of these names that have a value."""
@@ -117,7 +133,7 @@ class ParsedTask:
 
     def _ask_a_person(self, *, in_blocked_section: bool) -> None:
         for hold in self.holds:
-            if any(mark.state in CLOSED for mark in hold.marks):
+            if any(mark.state in CLOSED for mark in hold.marks) or (not self.entry and self.fields("answer")):
                 self.state = self.state if self.entry or self.pointers else "done"
             elif hold.why is None or not self.pointers:  # the worker never leaves a parked task in NEXT_AUTO
                 self.block(hold.why or "")
@@ -135,11 +151,14 @@ class ParsedTask:
         """Take what the task above it passes down. That one must have done so already."""
         parent = self.parent
         if self.priority is None:
-            own = self.entry.scope.priority if self.entry else None
+            own = self.entry.scope.priority if self.entry and not self.entry.scope.phase else None
             self.priority = parent.priority if parent and parent.priority is not None else own
         if not parent or self.state in CLOSED:
             return
-        if parent.state in CLOSED:
+        if parent.state == "done" and parent.entry and parent.entry.form == "heading" and self.marks:
+            if not self.is_answered:
+                self.block(f"it is still open under “{parent.text}”, which is marked complete")
+        elif parent.state in CLOSED:
             self.state = parent.state
         elif parent.state == "blocked" and not self.is_answered:
             self.follows_parent = self.state != "blocked" and (parent.follows_parent or not parent.is_group)
@@ -151,7 +170,8 @@ class ParsedTask:
         fields = self.fields("check") or self.fields("agent_check")
         return list(dict.fromkeys(command(found.value) for found in fields))
 
-    def publish(self, lines: list[str]) -> Task:
+    def publish(self, lines: list[str], headings: list[str]) -> None:
+        details = [*self.own_details(lines), self.sequel, *self._parents_details(lines), *headings]
         checks = self.checks
         self.public = Task(
             text=self.text,
@@ -159,22 +179,27 @@ class ParsedTask:
             line=self.line + 1,
             check=checks[0] if len(checks) == 1 else " && ".join(f"({check})" for check in checks),
             after=tuple(dict.fromkeys(other.text for other in self.after)),
-            details=self._details(lines),
+            details="\n".join(filter(None, details)),
             note=self.note if self.state == "blocked" else "",
             priority=self.priority,
             check_is_agents=bool(checks) and not self.fields("check"),
         )
-        return self.public
 
-    def _details(self, lines: list[str]) -> str:
-        found = [f"Part of: {self.parent.text}"] if self.parent else []
-        found += [slot.text for slot in self.pointers if len(gist(slot.text)) > len(gist(self.text))]
+    def _parents_details(self, lines: list[str]) -> list[str]:
+        """A heading above it is among its surroundings."""
+        parent = self.parent.entry if self.parent else None
+        if not parent or parent.form == "heading" or self.state in CLOSED:
+            return []
+        return [f"Part of: {parent.text}\n{clip(quote(parent.notes, lines), _LONGEST_INHERITED)}".rstrip()]
+
+    def own_details(self, lines: list[str]) -> list[str]:
+        found = [slot.text for slot in self.pointers if len(gist(slot.text)) > len(gist(self.text))]
         found += [quote(place.notes, lines) for place in self.places if place.notes]
         found += [f"Depends on: {needed.value}" for needed in self.fields("needs")]
         found += [f"A person's earlier answer: {answer.value}" for answer in self.fields("earlier")]
         found += [f"A person's answer: {answer.value}" for answer in self.fields("answer")]
         found += [f"- {child.text}" for child in self.children if self.pointers and not child.is_finished]
-        return "\n".join(found)
+        return found
 
 
 def _is_none(found: Field) -> bool:

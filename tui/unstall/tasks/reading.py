@@ -5,39 +5,53 @@ from dataclasses import replace
 
 from unstall.tasks import marks, words
 from unstall.tasks.blocks import Document, Node
-from unstall.tasks.key_reading import gather, read_key, spread, wrap
+from unstall.tasks.key_reading import OWN_FIELDS, gather, read_key, spread, wrap
 from unstall.tasks.marks import Field
-from unstall.tasks.model import CLOSED, RUNNABLE
+from unstall.tasks.model import CLOSED, RUNNABLE, TaskState
 from unstall.tasks.outline import Entry, Form, Outline, Scope
 from unstall.tasks.tables import key_rows, task_rows
 
 _LISTS = (*words.STATES, "backlog", "priority")  # the sections in which a plain bullet is a task
 _ASIDE = re.compile(r"[*_]*[(（][^()（）]*[)）][*_]*")  # "(add new tasks here)"
 _NUMBERED_TASK = re.compile(r"(?i:task|tâche|任务) ?\d|[A-Z]+-?\d+\s*[:：]")
+_KIRO_PLAN = re.compile(r"^\s*- _Requirements: ", re.MULTILINE)
+_KIRO_BOXES: dict[str, TaskState] = {"[-]": "active", "[~]": "ready"}
 
 
 def read_outline(source: str) -> Outline:
-    reader = _Reader(Document(source))
+    reader = _Reader(Document(source), is_kiro_plan=bool(_KIRO_PLAN.search(source)))
     reader.walk(reader.outline.document.root.children, Scope("title"))
-    outline = reader.outline
-    # Bare bullets at the top are the tasks of a file that has no other way to list them, and notes in any other.
-    firm = (entry for entry in outline.entries if entry.form != "bullet" and entry.scope.state not in CLOSED)
-    has_section = any(kind in ("ready", "active", "backlog") for kind, _ in outline.sections)
-    if outline.keys("auto") or has_section or any(firm):
-        outline.entries = [entry for entry in outline.entries if not _is_bare(entry)]
-    return outline
+    _drop_guesses(reader.outline)
+    return reader.outline
 
 
-def _is_bare(entry: Entry) -> bool:
-    return entry.form == "bullet" and entry.scope.section == "title" and not entry.marks and not entry.children
+def _drop_guesses(outline: Outline) -> None:
+    """A line with no mark is a task only in a file that has no surer way to list them.
+
+    Whether a task is finished plays no part, or notes would turn into tasks as the night goes on.
+    """
+    has_marks = any(entry.is_marked for entry in outline.entries)
+    has_list = (
+        bool(outline.keys("auto"))
+        or any(kind in ("ready", "active", "backlog") for kind, _ in outline.sections)
+        or any(entry.form != "bullet" and entry.scope.state not in CLOSED for entry in outline.entries)
+    )
+    for entry in reversed(outline.entries):
+        entry.children = [child for child in entry.children if child not in outline.unmarked]
+        is_bare = entry.form == "bullet" and entry.scope.section == "title" and not entry.marks
+        is_outranked = (is_bare and has_list) or (has_marks and entry.is_guess and (not is_bare or entry.scope.topics))
+        if is_outranked and not entry.children:
+            outline.unmarked.add(entry)
+    outline.entries = [entry for entry in outline.entries if entry not in outline.unmarked]
 
 
 class _Reader:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, *, is_kiro_plan: bool) -> None:
         self.outline = Outline(document)
         self.above: Entry | None = None  # the task that a CHECK on a line of its own belongs to
         self.asked: Entry | None = None  # the same for an ANSWER
         self.title = document.title
+        self.is_kiro_plan = is_kiro_plan
 
     def walk(self, nodes: list[Node], scope: Scope, owner: Entry | None = None) -> None:
         for node in gather(nodes):
@@ -57,6 +71,8 @@ class _Reader:
         if scope.section != "example" and marks.box(node) and (node.kind == "item" or node.text[0] != "*"):
             self._item("box", node, scope)
         elif node.children and (inner := self._section(node, scope, owner)):
+            if owner:
+                owner.notes.append(node)
             self.walk(node.children, inner, owner)
         elif owner:
             owner.notes.append(node)
@@ -69,21 +85,27 @@ class _Reader:
             text, _, rest = wrap(node.text, node.children)
             self.outline.discoveries.append((text, node))
             self.walk(rest, scope)
+        elif node.children and marks.is_label(node):
+            is_sentence = len(node.text.split()) > 2 and scope.section != "example"  # "When something fails:"
+            self.walk(node.children, replace(scope, section="prose") if is_sentence else scope)
         elif node.kind == "item" and (not found or found.name in ("id", "reason")) and self._is_task(node, scope):
             self._item("bullet", node, scope)
         else:
             self.walk(node.children, scope)
 
     def _is_task(self, node: Node, scope: Scope) -> bool:
-        if node.line < self.outline.document.body or (node.children and marks.is_label(node)):
-            return False
-        return scope.section in (*_LISTS, "title") or (not scope.section and bool(marks.title(node).marks))
+        is_listed = scope.section in (*_LISTS, "title") or (not scope.section and bool(marks.title(node).marks))
+        return is_listed and node.line >= self.outline.document.body
 
     def _item(self, form: Form, node: Node, scope: Scope) -> None:
         entry = self._entry(form, node, scope)
+        entry.is_guess = form == "bullet" and (scope.is_unsure or scope.section not in _LISTS)
         entry.text, entry.wrapped, rest = wrap(entry.text, node.children)
+        if self.is_kiro_plan and node.text[:3] in _KIRO_BOXES:
+            entry.marks[0] = entry.marks[0]._replace(state=_KIRO_BOXES[node.text[:3]])
         has_reason = form == "box" and words.before_reason(entry.text) != entry.text  # "Null: treat it as 0"
-        if _ASIDE.fullmatch(entry.text) or (not has_reason and words.is_nothing(entry.text)):
+        is_legend = words.is_state(entry.text)  # "[~] in progress"
+        if is_legend or _ASIDE.fullmatch(entry.text) or (not has_reason and words.is_nothing(entry.text)):
             self.outline.placeholders.append(node)
             self.above = self.asked = None
             return
@@ -113,11 +135,12 @@ class _Reader:
                 self.above, self.asked = self.above if key.name == "human" else None, None
             self.walk(rest, scope)
             return True
-        if owner and owner.form == "heading" and found.name in ("check", "after", "answer", "before"):
+        may_stand_apart = found.name in ("check", "agent_check", "after", "answer", "before")
+        if owner and owner.form == "heading" and may_stand_apart:
             owner = self.above or owner
-        if not owner and found.name in ("check", "agent_check", "after", "answer", "status", "needs", "priority"):
+        if not owner and found.name in OWN_FIELDS and found.name != "before":
             owner = self.asked if found.name == "answer" else self.above
-            if owner and found.name not in ("check", "agent_check", "after", "answer") and found.node.line != owner.end:
+            if owner and not may_stand_apart and found.node.line != owner.end:
                 return False  # the status of the whole file, say
         if owner is None or (found.name == "status" and owner.form == "heading" and owner.children):
             return False
@@ -128,7 +151,8 @@ class _Reader:
 
     def _table(self, node: Node, scope: Scope, owner: Entry | None) -> None:
         keyed = [found for found in key_rows(node) if self._field(found, scope, owner)]
-        rows = [] if keyed or scope.section == "example" else task_rows(node, scope, listed=scope.section in _LISTS)
+        around = owner.scope if owner and owner.is_guess else scope
+        rows = [] if keyed or scope.section == "example" else task_rows(node, scope, listed=around.section in _LISTS)
         for entry in rows:
             self._add(entry)
         if owner and not rows and not keyed:
@@ -139,19 +163,30 @@ class _Reader:
         title = marks.title(node)
         name = title.text or node.text
         kind, priority = words.section(name), words.priority(name)
-        if (not kind and priority is None) or (node.kind != "heading" and owner and kind != "example"):
+        is_heading = node.kind == "heading"
+        if kind == "example" and is_heading and scope.phase:
+            return None  # In a plan, "Example: weather" and "Rules" are things to build.
+        kind = "example" if kind == "criteria" else kind
+        if (not kind and priority is None) or (not is_heading and owner and kind != "example"):
             return None
-        if node.kind == "heading" and len(name.split()) > 2 and any(map(marks.status, _statuses(node))):
+        if is_heading and len(name.split()) > 2 and any(map(marks.status, _statuses(node))):
             return None  # "Blocked users page", with a status, is a task
         self.outline.sections.append((kind, node))
-        priority = title.priority if priority is None else priority
         state = next((state for state in words.STATES if state == kind), scope.state)
         # "Tasks (done)" and "Backlog" under "Archive" are closed, but a sign before a name only decorates it.
         outer = (scope.state, *(mark.state for mark in title.marks if mark.word.start > node.start))
         if state in RUNNABLE:
             state = next((one for one in outer if one in ("blocked", *CLOSED)), state)
-        priority = scope.priority if priority is None else priority
-        return Scope(kind or "priority", state, priority, scope.backlog or kind == "backlog", scope.parent)
+        # Beside boxes, a bullet under "To do" is a task, and one under "Tasks" or "Current focus" is a remark.
+        is_vague = kind in RUNNABLE and not words.tag_state(name) and any(map(marks.box, node.children))
+        return replace(
+            scope,
+            section=kind or "priority",
+            state=state,
+            priority=next((one for one in (priority, title.priority) if one is not None), scope.priority),
+            backlog=scope.backlog or kind == "backlog",
+            is_unsure=scope.is_unsure or not is_heading or is_vague or kind in ("prose", "example"),
+        )
 
     def _heading(self, node: Node, scope: Scope, owner: Entry | None) -> None:
         found = marks.field(node)
@@ -164,33 +199,45 @@ class _Reader:
             if is_field and self._field(found, scope, owner):
                 return
         self.above = self.asked = owner
+        is_phase = marks.is_phase(node)
         if node is self.title and words.section(node.text) not in ("blocked", "discoveries", *CLOSED):
             self.walk(node.children, scope)
-        elif inner := self._section(node, scope, owner):
+        elif not is_phase and (inner := self._section(node, scope, owner)):
             self.walk(node.children, inner, owner if inner.section not in _LISTS else None)
         else:
-            self._topic(node, scope, owner)
+            self._topic(node, replace(scope, phase=scope.phase or node) if is_phase else scope, owner)
         self.above = self.asked = owner
 
     def _topic(self, node: Node, scope: Scope, owner: Entry | None) -> None:
         """A heading that names no section is a task, a group of tasks, or a part of a task's details."""
         entry = self._entry("heading", node, scope)
-        listed = scope.section in _LISTS and not owner
-        first = node.children[0] if node.children else node
-        groups = len(entry.text.split()) < 3 and first.kind == "item" and not marks.field(first)
-        numbered = _NUMBERED_TASK.match(entry.text) and scope.section != "prose"
         has_status = any(marks.status(found) or marks.identifier(entry.text) for found in _statuses(node))
-        priority = scope.priority if entry.priority is None else entry.priority
+        entry.is_guess = not has_status and not marks.box(node)
+        inner = replace(scope, topics=(*scope.topics, node), is_unsure=scope.is_unsure or node.depth > 1)
         if scope.section in ("example", "discoveries"):
             self.walk(node.children, scope, owner)
-        elif entry.text and (has_status or entry.marks or numbered or (listed and not groups)):
+        elif entry.text and (has_status or entry.marks or _reads_as_task(entry, scope, owner)):
             self._add(entry)
-            self.walk(node.children, replace(scope, section="", parent=entry), entry)
+            self.walk(node.children, replace(inner, section="", parent=entry), entry)
         else:
             if owner:
                 owner.notes.append(node)
-            section = scope.section if scope.section != "title" else ""
-            self.walk(node.children, replace(scope, section=section, priority=priority), owner)
+            # In a file named "TODO", a topic's bullets are tasks too. In any other, they may be anything.
+            if scope.section == "title" and not (self.title and words.tag_state(self.title.text) == "ready"):
+                inner = replace(inner, section="")
+            priority = scope.priority if entry.priority is None else entry.priority
+            self.walk(node.children, replace(inner, priority=priority), owner)
+
+
+def _reads_as_task(heading: Entry, scope: Scope, owner: Entry | None) -> bool:
+    """Whether a heading with no mark is numbered as a task, or stands with words under it in a list of tasks."""
+    if _NUMBERED_TASK.match(heading.text):
+        return scope.section != "prose"
+    first = next(iter(heading.node.children), None)
+    if owner or scope.section not in _LISTS or not first or words.is_nothing(first.text or "table"):
+        return False
+    is_category = len(heading.text.split()) < 3 and first.kind == "item" and not marks.field(first)  # "Frontend"
+    return not is_category
 
 
 def _statuses(heading: Node) -> list[Field]:

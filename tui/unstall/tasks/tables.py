@@ -32,10 +32,8 @@ def key_rows(table: Node) -> list[Field]:
 def columns(table: Node) -> list[str]:
     """What each column holds. "task" is the one with the task's text, if there is one."""
     names = [words.column(cell.text) for cell in cells(table.children[0])] if table.children else []
-    if "task" not in names and "status" in names:
-        stand_in = next((name for name in ("vague", "id") if name in names), None)
-        if stand_in:
-            names[names.index(stand_in)] = "task"
+    if "task" not in names and "status" in names and "vague" in names:
+        names[names.index("vague")] = "task"
     if names.count("task") > 1 and "id" not in names:  # | Task | Title |, with numbers in the first
         first = [cells(row)[names.index("task") :][:1] for row in table.children[1:2]]
         if first and first[0] and marks.identifier(first[0][0].text) == first[0][0].text:
@@ -44,14 +42,18 @@ def columns(table: Node) -> list[str]:
 
 
 def task_rows(table: Node, scope: Scope, *, listed: bool) -> list[Entry]:
-    """The table's tasks. Outside a section of tasks, it must have a status that names a state."""
+    """The table's tasks. Outside a section of tasks, it must have a status that names a state, or IDs."""
     names = columns(table)
     if "task" not in names:
         return []
     headers = [cell.text for cell in cells(table.children[0])]
     rows = [entry for row in table.children[1:] if (entry := _row(row, names, headers, scope))]
     stated = (entry.marks or any(marks.status(f) for f in entry.fields if f.name == "status") for entry in rows)
-    return rows if listed or any(stated) else []
+    if any(stated):
+        return rows
+    for entry in rows:
+        entry.is_guess = not listed or scope.is_unsure
+    return rows if listed or ("id" in names and "status" not in names and scope.section != "prose") else []
 
 
 def _row(row: Node, names: list[str], headers: list[str], scope: Scope) -> Entry | None:

@@ -68,6 +68,7 @@ _FIELDS = _table("fields")
 _COLUMNS = _FIELDS | _table("columns")
 _PRIORITIES = _table("priorities")
 _NOTHING = _other("nothing")
+_YES, _ORDERS = _other("yes") - {""}, _other("order") - {""}
 _FILLER = re.compile(_any_of(_other("filler")))
 LEADING = _other("leading") - {""}  # after these, a state word is part of the sentence: "Set it to DONE"
 
@@ -89,8 +90,22 @@ def before_reason(text: str) -> str:
 @lru_cache(maxsize=1024)
 def tag_state(text: str) -> TaskState | None:
     """The state that a tag such as "blocked: no key" or "done 2026-01-05" gives."""
-    words = name(before_reason(text))
-    return _TAGS.get(words.rstrip("0123456789 ")) or _opened(_TAG_OPENER, words)
+    first, *others = map(name, _REASON.split(text))
+    state = _TAGS.get(first.rstrip("0123456789 ")) or _opened(_TAG_OPENER, first)
+    if state in ("ready", "active") and any(_TAGS.get(other) == "done" for other in others):
+        return None  # "(To do, Blocked, Done)" only lists states
+    waits = any(_opened(_TAG_OPENER, other) == "blocked" for other in others)  # "(frontend, awaiting Sam)"
+    return "blocked" if waits and state in ("ready", "active", None) else state
+
+
+def is_state(text: str) -> bool:
+    return len(text) < 30 and not text.startswith(QUOTE) and name(text) in _TAGS
+
+
+def is_order(answer: str) -> bool:
+    """Whether a person's answer starts by telling the agent to do the thing, as "Yes, do it" does."""
+    first, second, *_ = (*map(name, _REASON.split(answer)), "")
+    return (second if first in _YES else first) in _ORDERS
 
 
 @lru_cache(maxsize=1024)
@@ -116,11 +131,15 @@ def state_word(state: TaskState, like: str = "") -> str:
 
 @lru_cache(maxsize=1024)
 def section(title: str) -> str:
-    """What a heading opens: a state, backlog, discoveries, prose or example. Empty if it is none of them."""
+    """What a heading opens: a state, backlog, discoveries, prose, example or criteria. Else empty."""
     if len(title) > 60 or title.startswith(QUOTE):
         return ""
     words = name(_ASIDE.sub("", title)).strip("0123456789 ")
     found = _SECTIONS.get(words) or _SECTIONS.get(_core(words)) or _opened(_HEADING_OPENER, words)
+    if words.endswith(" criteria"):
+        return "criteria"
+    if found == "example" and title.rstrip()[-1].isdigit():  # "Example 2" is one of several things to build
+        return ""
     head = _SECOND_NAME.split(before_reason(title), maxsplit=1)[0]  # "Done: March", "Blocked / waiting", "Done 完成"
     return found or (section(head) if head != title else "")
 

@@ -58,9 +58,7 @@ class TaskWriter(LineEditor):
                 self.restate(mark, "done")
         if task.marks != blocks:
             return
-        if entry.form == "heading":
-            self.attach(entry, "Status: done")
-        elif entry.form == "row" or (entry.scope.section != "title" and self.uses_boxes):
+        if entry.form == "row" or (entry.form == "bullet" and entry.scope.section != "title" and self.uses_boxes):
             self.replace(entry.span._replace(end=entry.span.start), "[x] ")
         else:
             heading = next((node.text for kind, node in self.outline.sections if kind in words.STATES), "")
