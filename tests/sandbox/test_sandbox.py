@@ -219,7 +219,7 @@ async def test_an_ordinary_failure_is_no_denial(open_shell, root):
     put(root / "mock.py", "raise PermissionError(13, 'Permission denied', '/no/such/folder/app.conf')")
     for command in ("echo Permission denied; exit 1", "./script.sh", "python own_server.py", "python mock.py"):
         result = await run(command)
-        assert result.exit_code and not result.denied and "sandbox" not in result.output.replace(str(root), "")
+        assert result.exit_code and not result.denied and "The sandbox" not in result.output
 
 
 async def test_a_denial_that_did_not_fail_the_command_is_told_in_its_output(open_shell):

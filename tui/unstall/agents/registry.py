@@ -1,10 +1,11 @@
 """Finds the adapter for `--agent`. Each is imported only when chosen, as some take a second to load."""
 
 import importlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unstall.agents.base import Agent, Ask
 from unstall.journal.folder import StateFolder
+from unstall.masking import Masker
 from unstall.sandbox import Shell
 from unstall.settings import AgentName, Settings
 from unstall.workspace.layout import Layout
@@ -27,6 +28,7 @@ class Setup:
     folder: StateFolder
     shell: Shell
     ask: Ask
+    masker: Masker = field(default_factory=Masker.from_environment)
 
 
 async def open_agent(setup: Setup) -> Agent:
