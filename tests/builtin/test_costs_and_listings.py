@@ -6,7 +6,7 @@ import pytest
 
 from support.agents import events_of, only
 from support.builtin import opened, scripted
-from support.providers import ServerWithPages, chunk, in_order, stream
+from support.providers import ServerWithPages, chunk, error, in_order, stream
 from support.scripts import Answer
 from unstall.agents.base import Notice, Spending, Spent
 from unstall.prices import priced
@@ -47,6 +47,13 @@ async def test_a_setting_cannot_widen_the_servers_window(root):
     async with listing(root, LLAMA_CPP, context_window=50_000) as (agent, server):
         await events_of(agent)
     assert agent.capabilities.window == 8192 and server.requests[0].body["max_tokens"] == 1024
+
+
+async def test_a_window_that_other_clients_have_filled_is_waited_for_and_not_lowered(root):
+    async with listing(root, LLAMA_CPP) as (agent, server):
+        server.script = in_order(error(500, "Context size has been exceeded."), Answer("Hi."))
+        await events_of(agent)
+    assert agent.capabilities.window == 8192
 
 
 @pytest.mark.parametrize("is_cloud", [False, True])

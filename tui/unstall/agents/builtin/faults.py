@@ -8,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from unstall.agents.base import AgentError, Outage, Refused, UsageLimit
 from unstall.agents.builtin.apis import Response, figure
 from unstall.agents.builtin.conversation import Json
+from unstall.agents.reset_times import reset_time
 from unstall.text import one_line
 
 
@@ -82,8 +83,6 @@ _OVERFLOW = _words(
 )
 _SIZE_WORDS = _words("token", "length", "long", "large", "big", "size", "exceed", "limit")
 _STATED_WINDOW = re.compile(r"(?:limit|length|size|window|allowed|may use|>)(?: is| of)?[ :(]+(\d[\d,]{3,10})", re.I)
-_STATED_WAIT = re.compile(r"(?:try again|retry) (?:in|after) ((?:\d{1,9}(?:\.\d+)? ?[a-z]+ ?)+)", re.IGNORECASE)
-_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 _LONGEST_WAIT = 24 * 3600
 _MOST_READ = 4000  # characters of an error's message
 
@@ -164,10 +163,9 @@ def _reset_time(fields: Json, wait: float | None) -> float | None:
 
 def _wait_in(message: str) -> float | None:
     """A limit inside a stream has no header, and gives its wait in words: "Please try again in 1m2.5s"."""
-    stated = _STATED_WAIT.search(message)
-    parts = re.findall(r"([\d.]+) ?(ms|milli|s|m|h)", stated[1].lower()) if stated else []
-    seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
-    return min(seconds, _LONGEST_WAIT) if parts else None
+    now = time.time()
+    lifts_at = reset_time(message, now)
+    return lifts_at - now if lifts_at else None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -9,7 +9,7 @@ from unstall.agents.base import AgentError, Said, Spending, Spent
 from unstall.agents.builtin.apis import Reader, Response
 from unstall.agents.builtin.conversation import Json
 from unstall.agents.builtin.endpoint import Endpoint
-from unstall.agents.builtin.faults import BrokenOutput, BrokenStream, Silence, explain
+from unstall.agents.builtin.faults import BrokenOutput, BrokenStream, Overflow, PassingFault, Silence, explain
 from unstall.agents.builtin.window import Window
 from unstall.records import Usage
 
@@ -43,6 +43,8 @@ async def read_stream(
         failure = error
     if response.error:
         failure = explain(endpoint.name, model, response.error)
+    if isinstance(failure, Overflow) and not failure.window and window.has_ample_room(sent + response.written):
+        failure = PassingFault(str(failure))  # llama.cpp's slots can share one window, which other clients have filled
 
     # A request that the server itself calls failed, before it wrote anything, is not billed.
     may_be_billed = response.written or not failure or isinstance(failure, BrokenStream | Silence)

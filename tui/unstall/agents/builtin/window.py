@@ -34,6 +34,10 @@ class Window:
     def holds(self, characters: int) -> bool:
         return self.tokens(characters) < self.size
 
+    def has_ample_room(self, characters: int) -> bool:
+        """Whether a local server's own figure shows that so much text cannot be what overflowed."""
+        return self.listing.is_local and self.tokens(characters) < (self.listing.window or 0) / 2
+
     def fit(self, conversation: Conversation, fixed: int) -> None:
         """Leaves room for the answer, and for the `fixed` characters of instructions and tools."""
         tokens = max(self.size * _USABLE - (self._own_cap or self.size // 8), self.size / 2)
