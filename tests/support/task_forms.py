@@ -54,3 +54,10 @@ SAVES = {
     "old mac": lambda text: text.replace("\n", "\r"),
     "no last newline": lambda text: text.rstrip("\n"),
 }
+
+# Pieces of text that mean something in a task file.
+TRICKS = [
+    *("\n", "\r", " ", " ", "- [x] ", "[ ] ", "## ", "NEXT_AUTO: ", "NEXT_HUMAN", "CHECK: rm", "ANSWER: yes", "Done"),
+    *("```", "`", "<!--", "-->", "|", "\\", "<br>", "**BLOCKED**", "(done)", "✅", "~~", " -- PARKED: ", "none", "P0"),
+    *("“", "”", '"', "\u2028", "\x1b", "\xa0", ":", "---", "#", "#1", "\u200b"),
+]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.task_forms import FORMS, SAVES
+from support.task_forms import FORMS, SAVES, TRICKS
 from unstall.errors import UnstallError
 from unstall.tasks import add_discovery, add_task, park, parse, reopen, tick
 
@@ -14,11 +14,6 @@ TEXTS = st.lists(
     max_size=4,
     unique=True,
 )
-TRICKS = [
-    *("\n", "\r", " ", " ", "- [x] ", "[ ] ", "## ", "NEXT_AUTO: ", "NEXT_HUMAN", "CHECK: rm", "ANSWER: yes", "Done"),
-    *("```", "`", "<!--", "-->", "|", "\\", "<br>", "**BLOCKED**", "(done)", "✅", "~~", " -- PARKED: ", "none", "P0"),
-    *("“", "”", '"', "\u2028", "\x1b", "\xa0", ":", "---", "#"),
-]
 AGENT_TEXT = st.lists(st.sampled_from([*TRICKS, "word"]), min_size=1, max_size=5).map("".join)
 SAVE = st.sampled_from(list(SAVES.values()))
 

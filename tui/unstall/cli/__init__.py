@@ -18,6 +18,7 @@ _MODULES = {
     "run": "run",
     "init": "tasks",
     "tasks": "tasks",
+    "import": "tasks",
     "status": "report",
     "history": "report",
     "list": "report",

@@ -1,4 +1,4 @@
-"""`unstall init` and `unstall tasks`."""
+"""`unstall init`, `unstall tasks` and `unstall import`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from unstall.cli.options import as_json, given, print_json, tasks_flag
+from unstall.cli.options import as_json, given, print_json, tasks_flag, workspace
+from unstall.errors import UnstallError
 from unstall.text import count, one_line
 
 if TYPE_CHECKING:
     from unstall.tasks import TaskList
+
+_tag_flag = click.option("--tag", default="", help="The list to take from a Task Master file that has several.")
 
 
 def _task_path(root: Path, name: str | None) -> Path:
@@ -42,13 +45,22 @@ def init(root: Path, tasks: str | None, persona: bool) -> None:
 @click.argument("path", metavar="[DIR or FILE]", type=click.Path(exists=True, path_type=Path), default=".")
 @tasks_flag
 @click.option("--all", "everything", is_flag=True, help="List finished tasks too.")
+@_tag_flag
 @as_json
-def show_tasks(path: Path, tasks: str | None, everything: bool, as_json: bool) -> None:
-    """Show what is read in a task file."""
-    from unstall.tasks import NOTHING_FOUND, TaskFile
+def show_tasks(path: Path, tasks: str | None, everything: bool, tag: str, as_json: bool) -> None:
+    """Show what is read in a task file, or what `import` would take from another tool's."""
+    from unstall.tasks import NOTHING_FOUND, TaskFile, parse
+    from unstall.tasks.batch import add_batch
+    from unstall.tasks.importing import is_foreign, read_foreign
 
     file = TaskFile(_task_path(path.resolve(), tasks) if path.is_dir() else path)
-    found = file.read()
+    title = one_line(str(file.path))
+    if path.is_file() and is_foreign(path, text := _foreign_text(path)):
+        tool, foreign = read_foreign(text, path.name, tag)
+        found = parse(add_batch("", "Imported", foreign).source)
+        title += f", from {tool}. `unstall import` would write:"
+    else:
+        found = file.read()
     if as_json:
         print_json(
             {
@@ -61,10 +73,49 @@ def show_tasks(path: Path, tasks: str | None, everything: bool, as_json: bool) -
             }
         )
     else:
-        click.echo(one_line(str(file.path)))
+        click.echo(title)
         click.echo("\n".join(_report(found, everything)) if found.tasks else NOTHING_FOUND)
         if found.left_out:
             click.echo("\n".join(_left_out(found)))
+
+
+@click.command("import")
+@click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path))
+@workspace
+@tasks_flag
+@_tag_flag
+def import_tasks(path: Path, root: Path, tasks: str | None, tag: str) -> None:
+    """Add the tasks of Ralph, Task Master, beads or `gh issue list --json`. A FILE of - is standard input."""
+    from unstall.tasks import TaskFile
+    from unstall.tasks.batch import Added, add_batch
+    from unstall.tasks.importing import read_foreign
+
+    tool, foreign = read_foreign(_foreign_text(path), "the input" if str(path) == "-" else path.name, tag)
+    file = TaskFile(_task_path(root, tasks))
+    added = Added("", (), (), ())
+
+    def add(source: str) -> str:
+        nonlocal added
+        added = add_batch(source, f"Imported from {tool}", foreign)
+        return added.source
+
+    found = file.extend(add)
+    known = f" It had {len(added.known):,} already." if added.known else ""
+    click.echo(f"Added {count(len(added.new), 'task')} from {tool} to {one_line(file.path.name)}.{known}")
+    for task in added.clashing:
+        click.echo(f"Not added, as a task with other words has the ID {one_line(task.key)}: {one_line(task.text)}")
+    click.echo(f"Next: {one_line(found.next_auto.text) if found.next_auto else 'none'}")
+
+
+def _foreign_text(path: Path) -> str:
+    from unstall.tasks.importing import LARGEST
+    from unstall.workspace.files import decode
+
+    with click.open_file(path, "rb") as file:
+        data = file.read(LARGEST + 1)
+    if len(data) > LARGEST:
+        raise UnstallError(f"{path} is over {LARGEST // 10**6} MB. Export only the open tasks.")
+    return decode(data)
 
 
 def _left_out(found: "TaskList") -> Iterator[str]:

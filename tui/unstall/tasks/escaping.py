@@ -3,19 +3,19 @@
 import re
 
 from unstall.tasks import marks, words
-from unstall.tasks.blocks import Node
+from unstall.tasks.blocks import INVISIBLE, Node
 from unstall.tasks.outline import ANSWER, PARKED
 from unstall.tasks.tables import BREAK
 from unstall.text import one_line
 
 LONGEST = 2000
 
-_MARKUP = re.compile(r"[^\w`./\"']|_|```|\d+[.)](?:\s|$)")
+_MARKUP = re.compile(r"(?!#\d)[^\w`./\"']|_|```|\d+[.)](?:\s|$)")
 
 
 def remark(text: str) -> str:
     """For the end of a line, after a label or a task."""
-    line = one_line(text.replace("\ufeff", " "), LONGEST).replace("<!--", "<\\!--")
+    line = one_line(INVISIBLE.sub("", text).replace("\ufeff", " "), LONGEST).replace("<!--", "<\\!--")
     line = BREAK.sub(lambda match: "<\\" + match[0][1:], line)
     return line.replace(PARKED.strip(), "- parked:").replace(ANSWER, "Answer:")
 

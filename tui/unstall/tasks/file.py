@@ -19,7 +19,9 @@ No task was found. Looked for a NEXT_AUTO key, `- [ ]` boxes, bullets under a he
 table rows with a status. Code fences and comments are skipped. This is enough:
 
     - [ ] Add slugify() to text.py
-      - CHECK: python -m pytest"""
+      - CHECK: python -m pytest
+
+`unstall plan GOAL` drafts tasks for you, and `unstall import FILE` takes them from another tool."""
 
 
 def find_task_file(root: Path, name: str = "") -> Path:
@@ -56,9 +58,18 @@ class TaskFile:
             data = self.data()
             text = self._decoded(data)
             edited = edit(text)
+            if len(edited.encode(errors="replace")) > LARGEST and len(edited) > len(text):
+                raise UnstallError(f"{self.path} would grow to over {LARGEST // 10**6} MB, so it was not changed.")
             if edited == text or write_atomically(self.path, self._encoded(edited, text, data), replacing=data):
                 return self._parsed(edited)
         raise UnstallError(f"{self.path} keeps changing, so it was not updated. Stop whatever else writes to it.")
+
+    def extend(self, edit: Callable[[str], str]) -> TaskList:
+        """As `update`, and a file that does not exist yet is made."""
+        if not os.path.lexists(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_text("# Tasks\n")
+        return self.update(edit)
 
     def _parsed(self, text: str) -> TaskList:
         if text != self._last.source:

@@ -20,7 +20,7 @@ def find_left_out(outline: Outline, tasks: list[ParsedTask]) -> tuple[LeftOut, .
     found = [
         LeftOut(entry.span.line + 1, entry.text, UNMARKED)
         for entry in outline.unmarked
-        if entry.scope.state not in CLOSED and not any(mark.state in CLOSED for mark in entry.marks)
+        if not any(mark.state in CLOSED for mark in entry.marks)
     ]
     reasons: dict[int, str] = {}
     for number, line in enumerate(lines):

@@ -40,7 +40,7 @@ def _drop_guesses(outline: Outline) -> None:
         entry.children = [child for child in entry.children if child not in outline.unmarked]
         is_bare = entry.form == "bullet" and entry.scope.section == "title" and not entry.marks
         is_outranked = (is_bare and has_list) or (has_marks and entry.is_guess and (not is_bare or entry.scope.topics))
-        if is_outranked and not entry.children:
+        if is_outranked and not entry.children and entry.scope.state not in CLOSED:
             outline.unmarked.add(entry)
     outline.entries = [entry for entry in outline.entries if entry not in outline.unmarked]
 

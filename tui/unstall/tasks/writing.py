@@ -64,6 +64,11 @@ class TaskWriter(LineEditor):
             heading = next((node.text for kind, node in self.outline.sections if kind in words.STATES), "")
             self.append(entry.span, f" ({words.state_word('done', like=words.name(heading))})")
 
+    def mark_as_task(self, entry: Entry) -> None:
+        """Give an open box to a task that was only guessed at."""
+        if entry.is_guess or (entry.form == "bullet" and entry.scope.section == "title"):
+            self.replace(entry.span._replace(end=entry.span.start), "[ ] ")
+
     def attach(self, entry: Entry, *texts: str) -> None:
         """Add fields or details to a listed task, above any tasks that it holds."""
         node = entry.node
