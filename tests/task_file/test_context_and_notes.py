@@ -1,3 +1,4 @@
+import subprocess
 from datetime import date, datetime
 
 import pytest
@@ -13,11 +14,12 @@ from unstall.workspace.notes import note_done, note_parked
 TODAY = date(2027, 3, 1)
 NOW = datetime(2027, 3, 1, 14, 5)
 DAILY = "memory/2027-03-01.md"
+WORKERS = "memory/2027-03-01-unstall.md"
 
 
 def write(root, files):
     for name, text in files.items():
-        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
 
 
@@ -77,17 +79,29 @@ def test_an_incident_note_is_a_debugging_report(root):
     ):
         assert fact in note
     assert note_parked(root, turns(), "again", NOW) != name
-    assert "Parked" in (root / DAILY).read_text()
-    assert "start soon" not in load_context(root, 10000, TODAY)
+    assert "Parked" in (root / WORKERS).read_text()
+    context = load_context(root, 10000, TODAY)
+    assert "Parked" in context and "start soon" not in context
+
+
+def test_git_takes_the_persons_notes_and_none_of_the_workers(root):
+    write(root, {DAILY: "Mine.", "notes/incidents/outage.md": "Mine.", "notes/incidents/.gitignore": "*.tmp"})
+    for _ in range(2):
+        note_parked(root, turns(), "Why.", NOW)
+        note_done(root, turns(), NOW)
+    listed = subprocess.check_output("git init -q && git add -A && git ls-files", shell=True, cwd=root, text=True)
+    assert listed.split() == [DAILY, "notes/incidents/.gitignore", "notes/incidents/outage.md"]
+    assert (root / DAILY).read_text() == "Mine."
+    assert (root / "notes/incidents/.gitignore").read_text().count("\n") == 2
 
 
 def test_a_finished_task_leaves_a_checkpoint_and_a_line(root):
     (root / "memory").mkdir()
-    (root / DAILY).write_bytes(b"# Mine\r\nNo last newline")
+    (root / WORKERS).write_bytes(b"# Mine\r\nNo last newline")
     note_done(root, turns(), NOW)
-    (checkpoint,) = (root / "notes/checkpoints").iterdir()
+    (checkpoint,) = (root / "notes/checkpoints").glob("*.md")
     assert "`sum.py`" in checkpoint.read_text()
-    assert (root / DAILY).read_bytes().startswith(b"# Mine\r\nNo last newline\r\n- 14:05 Done, verified")
+    assert (root / WORKERS).read_bytes().startswith(b"# Mine\r\nNo last newline\r\n- 14:05 Done, verified")
 
 
 def test_an_agents_text_stays_inert_in_a_note(root):
@@ -97,12 +111,12 @@ def test_an_agents_text_stays_inert_in_a_note(root):
     assert not any(markup in page for markup in ("<script>", "<img", "<h1>Heading", "\x1b"))
 
 
-@pytest.mark.parametrize("link", ["notes", "memory", DAILY])
+@pytest.mark.parametrize("link", ["notes", "memory", WORKERS])
 def test_no_note_is_written_through_a_link_out_of_the_workspace(root, link):
     outside = root.parent / "outside"
     outside.mkdir()
     (root / link).parent.mkdir(exist_ok=True)
-    (root / link).symlink_to(outside / "file" if link == DAILY else outside)
+    (root / link).symlink_to(outside / "file" if link == WORKERS else outside)
     with pytest.raises(UnstallError, match="out of the workspace"):
         note_done(root, turns(), NOW)
     assert not list(outside.iterdir())

@@ -22,14 +22,16 @@ _LONGEST_OUTLINE = 600  # characters: long overviews cost more than they help
 _TRIVIAL_ENTRIES = 6  # a folder with no more files and subfolders than this needs no outline
 
 
-def daily_memory(day: date) -> str:
-    return f"memory/{day:%Y-%m-%d}.md"
+def worker_memory(day: date) -> str:
+    """It stands beside the agent's own daily memory, which people may keep in git."""
+    return f"memory/{day:%Y-%m-%d}-unstall.md"
 
 
 def load_context(root: Path, budget: int, today: date) -> str:
     """Each file under its name, in at most `budget` characters."""
-    days = [daily_memory(today - timedelta(days=1)), daily_memory(today)]
-    return _sections({name: text for name in (*_STABLE, *days) if (text := _read(root, name))}, budget)
+    days = (today - timedelta(days=1), today)
+    daily = [name for day in days for name in (f"memory/{day:%Y-%m-%d}.md", worker_memory(day))]
+    return _sections({name: text for name in (*_STABLE, *daily) if (text := _read(root, name))}, budget)
 
 
 def control_text(root: Path, task_source: str) -> str:

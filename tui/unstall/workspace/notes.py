@@ -9,13 +9,15 @@ from pathlib import Path
 from unstall.errors import UnstallError
 from unstall.records import Action, CheckResult, Detail, Turn
 from unstall.text import clip, count, one_line, printable
-from unstall.workspace.context import daily_memory
-from unstall.workspace.files import encoding_of, stays_inside, write_atomically
+from unstall.workspace.context import worker_memory
+from unstall.workspace.files import decode, encoding_of, stays_inside, write_atomically
 
 Turns = Sequence[tuple[Turn, Detail | None]]
 
 _MOST_ACTIONS = 30  # of one turn
 _MOST_FILES = 40
+_NOTE_NAMES = "/????-??-??-[0-9][0-9][0-9][0-9]-*.md"  # as .gitignore patterns
+_MEMORY_NAMES = "/????-??-??-unstall.md"
 
 
 def note_done(root: Path, turns: Turns, now: datetime) -> None:
@@ -133,12 +135,25 @@ def _create(root: Path, folder: str, task: str, lines: list[str], now: datetime)
     slug = "-".join(re.findall(r"[^\W_]+", task.lower()))[:40].strip("-") or "task"
     names = (f"notes/{folder}/{now:%Y-%m-%d-%H%M}-{slug}{f'-{n}' if n > 1 else ''}.md" for n in numbers(1))
     name = next(name for name in names if not _inside(root, name).exists())
+    _keep_out_of_git(root, f"notes/{folder}", _NOTE_NAMES)
     write_atomically(root / name, "\n".join([*lines, ""]).encode())
     return name
 
 
 def _remember(root: Path, line: str, now: datetime) -> None:
-    path = _inside(root, daily_memory(now))
+    _keep_out_of_git(root, "memory", _MEMORY_NAMES)
+    _append(_inside(root, worker_memory(now)), [f"# {now:%Y-%m-%d}", ""], f"- {now:%H:%M} {line}")
+
+
+def _keep_out_of_git(root: Path, folder: str, pattern: str) -> None:
+    """A .gitignore in the folder itself also holds in a worktree, and in a repository that is made later."""
+    path = _inside(root, f"{folder}/.gitignore")
+    if not (path.is_file() and pattern in decode(path.read_bytes())):
+        _append(path, ["# unstall's notes, and this file", "/.gitignore"], pattern)
+
+
+def _append(path: Path, heading: list[str], line: str) -> None:
+    """Adds a line in the file's own encoding. A new file gets the heading first."""
     try:
         if path.exists() and (not path.is_file() or path.stat().st_nlink > 1):
             raise UnstallError(f"{path} was not written, as it is not a plain file of its own. Replace it with one.")
@@ -147,8 +162,8 @@ def _remember(root: Path, line: str, now: datetime) -> None:
             data = file.read()
             codec, _ = encoding_of(data)
             newline = "\r\n" if "\r\n".encode(codec) in data else "\n"
-            end_of_last_line = "" if data.endswith("\n".encode(codec)) else newline
-            lead = end_of_last_line if data else f"# {now:%Y-%m-%d}\n\n"
-            file.write(f"{lead}- {now:%H:%M} {line}{newline}".encode(codec, "xmlcharrefreplace"))
+            end_of_last_line = [] if data.endswith("\n".encode(codec)) else [""]
+            lines = [*(end_of_last_line if data else heading), line, ""]
+            file.write(newline.join(lines).encode(codec, "xmlcharrefreplace"))
     except OSError as error:
         raise UnstallError(f"Cannot write {path}: {error.strerror}. Check its rights and the disk's space.") from error
