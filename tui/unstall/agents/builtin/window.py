@@ -10,6 +10,7 @@ from unstall.settings import Settings
 _HOSTED_WINDOW, _PRIVATE_WINDOW, _SMALLEST_WINDOW = 128_000, 32_000, 2048
 _HOSTED_CAP, _SMALLEST_CAP = 16_000, 1024
 _CAP_GROWTH = 4
+_SMALLEST_SAMPLE = 1000  # characters; in a shorter request, the server's template outweighs the text
 _USABLE = 0.95  # of the window, as sizes in tokens are estimates
 
 
@@ -29,7 +30,8 @@ class Window:
         return int(characters / self._characters_per_token)
 
     def calibrate(self, characters: int, tokens: int) -> None:
-        self._characters_per_token = min(max(characters / tokens, 1), 4)
+        if characters >= _SMALLEST_SAMPLE:
+            self._characters_per_token = min(max(characters / tokens, 1), 4)
 
     def holds(self, characters: int) -> bool:
         return self.tokens(characters) < self.size
