@@ -68,18 +68,27 @@ def add_batch(source: str, heading: str, tasks: Sequence[NewTask]) -> Added:
         if identity in ids and gist(ids[identity].text) != text:
             clashing.append(task)
         seen.add(identity)
-    edited = _written(parsed, heading, new) if new else source
-    _confirm(parsed, parse_file(edited), new)
+    edited = _written(parsed, heading, as_lines(new)) if new else source
+    _confirm(parsed, parse_file(edited), [_text(task) for task in new])
     return Added(edited, tuple(new), tuple(known), tuple(clashing))
 
 
-def _written(parsed: ParsedTaskFile, heading: str, tasks: list[NewTask]) -> str:
+def add_plan(source: str, goal: str, draft: str) -> str:
+    """Add a list as the person approved it, below the goal, which each of its tasks is then shown."""
+    parsed = parse_file(source)
+    opening = "Goal: “" + re.sub("[“”]", '"', escaping.remark(goal)) + "”"
+    edited = _written(parsed, "Plan", [opening, "", *LINE_END.split(draft.strip("\r\n"))])
+    _confirm(parsed, parse_file(edited), [task.entry.text for task in parse_file(draft).tasks if task.entry])
+    return edited
+
+
+def _written(parsed: ParsedTaskFile, heading: str, lines: list[str]) -> str:
     writer = TaskWriter(parsed)
     for task in parsed.tasks:  # Beside the new boxes, a task with no mark would be left out.
         if task.entry and not task.is_group and task.state not in CLOSED:
             writer.mark_as_task(task.entry)
     notes = (node.line for kind, node in parsed.outline.sections if kind == "discoveries" and node.kind == "heading")
-    new_section(writer, heading, next(notes, len(writer.lines)), *as_lines(tasks))
+    new_section(writer, heading, next(notes, len(writer.lines)), *lines)
     return writer.text()
 
 
@@ -141,11 +150,11 @@ def _id(key: str) -> str:
     return quote(key, safe="/")
 
 
-def _confirm(old: ParsedTaskFile, new: ParsedTaskFile, added: list[NewTask]) -> None:
+def _confirm(old: ParsedTaskFile, new: ParsedTaskFile, added: list[str]) -> None:
     listed = {gist(task.entry.text if task.entry else task.text) for task in new.tasks}
     still_open = {(task.text, task.check) for task in new.task_list.tasks if task.is_open}
     lost = [task.text for task in old.task_list.tasks if task.is_open and (task.text, task.check) not in still_open]
-    if missing := [*lost, *(task.text for task in added if gist(_text(task)) not in listed)]:
+    if missing := [*lost, *(text for text in added if gist(text) not in listed)]:
         raise UnstallError(
             f"Nothing was added, because “{one_line(missing[0], 80)}” would not read back as a task. Look in the task "
             "file for a code fence or a comment that is never closed."

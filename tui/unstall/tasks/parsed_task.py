@@ -35,6 +35,7 @@ class ParsedTask:
     follows_parent: bool = False  # it is blocked only because the task above it is
     sequel: str = ""  # the text that follows its box
     public: Task = _NO_TASK  # what the rest of the program is shown
+    _handed_down: str = ""
     _fields: list[Field] = field(default_factory=list)
 
     @property
@@ -171,7 +172,8 @@ class ParsedTask:
         return list(dict.fromkeys(command(found.value) for found in fields))
 
     def publish(self, lines: list[str], headings: list[str]) -> None:
-        details = [*self.own_details(lines), self.sequel, *self._parents_details(lines), *headings]
+        inherited = self.parent._for_subtasks(lines) if self.parent and self.state not in CLOSED else ""
+        details = [*self.own_details(lines), self.sequel, inherited, *headings]
         checks = self.checks
         self.public = Task(
             text=self.text,
@@ -185,12 +187,12 @@ class ParsedTask:
             check_is_agents=bool(checks) and not self.fields("check"),
         )
 
-    def _parents_details(self, lines: list[str]) -> list[str]:
-        """A heading above it is among its surroundings."""
-        parent = self.parent.entry if self.parent else None
-        if not parent or parent.form == "heading" or self.state in CLOSED:
-            return []
-        return [f"Part of: {parent.text}\n{clip(quote(parent.notes, lines), _LONGEST_INHERITED)}".rstrip()]
+    def _for_subtasks(self, lines: list[str]) -> str:
+        """What the tasks under it are shown of it. A heading is among their surroundings already."""
+        if not self._handed_down and self.entry and self.entry.form != "heading":
+            details = clip(quote(self.entry.notes, lines), _LONGEST_INHERITED)
+            self._handed_down = f"Part of: {self.entry.text}\n{details}".rstrip()
+        return self._handed_down
 
     def own_details(self, lines: list[str]) -> list[str]:
         found = [slot.text for slot in self.pointers if len(gist(slot.text)) > len(gist(self.text))]

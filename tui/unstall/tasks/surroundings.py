@@ -1,6 +1,7 @@
 """The text around a task that belongs to it: what its headings say, and what follows its box."""
 
 from bisect import bisect_left
+from functools import cache
 
 from unstall.tasks.blocks import Node
 from unstall.tasks.outline import Entry, Outline
@@ -13,6 +14,7 @@ _LONGEST_SEQUEL = 12_000
 class Surroundings:
     def __init__(self, outline: Outline) -> None:
         self._document = document = outline.document
+        self._introduction = cache(self._read_introduction)
         parts = [
             *document.headings,
             *(entry.node for entry in (*outline.entries, *outline.unmarked) if entry.form != "row"),
@@ -27,7 +29,7 @@ class Surroundings:
     def sequel(self, entry: Entry) -> range:
         """The lines that follow a box up to the next part of the file, such as the code of a plan's step."""
         start = max(entry.node.end, entry.end)
-        return self._lines_from(start) if entry.form == "box" and not entry.children else range(start, start)
+        return self._lines_from(start) if entry.form == "box" else range(start, start)
 
     def has_code(self, lines: range) -> bool:
         return any(fence.line in lines for fence in self._document.fences)
@@ -41,7 +43,7 @@ class Surroundings:
         headings = [title, *entry.scope.topics] if title and entry.scope.phase else entry.scope.topics
         return [self._introduction(heading) for heading in reversed(headings)]
 
-    def _introduction(self, heading: Node) -> str:
+    def _read_introduction(self, heading: Node) -> str:
         text = clip(self._text(self._lines_from(heading.line + 1)), _LONGEST_INTRODUCTION)
         return f"Under: {heading.text}\n{text}".rstrip()
 

@@ -53,16 +53,15 @@ def read(records: list[object], tag: str) -> list[NewTask]:
     found = []
     for task in msgspec.convert(lists[tag], list[_Task], strict=False):
         found.append(_task(task, f"taskmaster/{tag}/"))
-        found += [
-            _task(subtask, f"taskmaster/{tag}/", parent=str(task.id).removesuffix(".0")) for subtask in task.subtasks
-        ]
+        parent = _number(task.id)
+        found += [_task(subtask, f"taskmaster/{tag}/", parent) for subtask in task.subtasks]
     return found
 
 
 def _task(task: _Task, prefix: str, parent: str = "") -> NewTask:
     def full_id(number: object) -> str:
         """Among subtasks, a bare number names a sibling."""
-        name = str(number).removesuffix(".0")
+        name = _number(number)
         return f"{parent}.{name}" if parent and "." not in name else name
 
     parts = {"Details": task.details, "Acceptance criteria": task.acceptance_criteria, "Tests": task.test_strategy}
@@ -76,3 +75,8 @@ def _task(task: _Task, prefix: str, parent: str = "") -> NewTask:
         after=tuple(prefix + full_id(other) for other in task.dependencies),
         details=paragraphs(task.description, parts),
     )
+
+
+def _number(task_id: object) -> str:
+    """An ID may be written as 2, "2" or 2.0."""
+    return str(task_id).removesuffix(".0")
