@@ -1,5 +1,8 @@
+import re
 import threading
 from dataclasses import replace
+
+import pytest
 
 from support.stage import TASK, TASKS, seated
 from unstall.app.recent_files import RecentFiles
@@ -47,6 +50,7 @@ async def test_keys_are_answered_while_the_task_file_is_being_read(stage, monkey
 
 async def test_file_changes_are_marked_work_or_control(stage, tmp_path):
     stage.set(projects=(str(tmp_path),))
+    (stage.root / "text.py").touch()
     async with seated(stage.root) as seat:
 
         def saved(path, line):
@@ -60,6 +64,22 @@ async def test_file_changes_are_marked_work_or_control(stage, tmp_path):
         (stage.root / "text.py").unlink()
         await seat.see("text.py removed")
         assert "text.pyc" not in seat.text
+
+
+async def test_a_file_that_came_and_went_is_left_out(stage):
+    (stage.root / "text.py").touch()
+    async with seated(stage.root) as seat:
+        await seat.until(lambda: (stage.root / "first.py").write_text("x") and "first.py" in seat.text)
+        (stage.root / "sedXq3").write_text("x")
+        (stage.root / "scratch.txt").write_text("x")
+        await seat.see("sedXq3", "scratch.txt")
+        (stage.root / "sedXq3").rename(stage.root / "text.py")
+        (stage.root / "scratch.txt").unlink()
+        (stage.root / "4913").touch()
+        (stage.root / "4913").unlink()
+        (stage.root / "last.py").touch()
+        await seat.see("work    text.py", "last.py")
+        await seat.until(lambda: {file.name for file in seat.monitor.view.files} == {"first.py", "text.py", "last.py"})
 
 
 def test_a_burst_in_one_folder_hides_no_other_change(root):
@@ -112,13 +132,28 @@ async def test_a_turn_opens_in_full(stage):
     async with seated(stage.root, (100, 50)) as seat:
         await seat.press("up", "up", "up", "enter")
         await seat.see(
-            *("verified by its check", "The check failed and now passes.", "Do this task now", "Edited text.py."),
+            *("✓ verified", "The check failed and now passes.", "Do this task now", "Edited text.py."),
             *("It keeps to the width.", "+    return text[:width]", "3 passed", "5,200 in (4,100 cached)", "$0.07"),
         )
         await seat.press("left")
         await seat.see("The provider answered 503.", "not in the journal")
         await seat.press("q")
         await seat.see("Turn history")
+
+
+@pytest.mark.parametrize("size", [(60, 20), (80, 24), (120, 40)])
+async def test_a_claimed_task_never_looks_like_a_verified_one(stage, size):
+    stage.turn("done", proof="verified", verified=True, rung="force")
+    stage.turn("done", proof="claimed", rung="force")
+    stage.turn("progress", attempt=2)
+    stage.turn("false_done", attempt=2, handed_over=True)
+    async with seated(stage.root, size) as seat:
+        rows = [line.split("││")[0] for line in seat.text.split("\n") if re.match(r"│. \d \d\d:", line)]
+        assert [set(row) & set("✓?!") for row in rows] == [{"✓"}, {"?"}, set(), {"!"}]
+        await seat.press("enter")
+        await seat.see("! handed over", "attempt  2")
+        await seat.press("left", "left")
+        await seat.see("? claimed", "Only the agent's word")
 
 
 async def test_a_long_turn_scrolls_to_each_section_and_to_its_end(stage):

@@ -146,6 +146,15 @@ class Turn:
         return self.verdict in STALLS
 
     @property
+    def outcome(self) -> str:
+        """What became of the task with this turn: its proof, "handed over" or "parked". "" while it goes on."""
+        if self.handed_over:
+            return "handed over"
+        if self.parked:
+            return "parked"
+        return self.proof or ("verified" if self.verified else "")
+
+    @property
     def is_unpaid_error(self) -> bool:
         """Such a turn does not count against the day's limit."""
         return self.verdict == "error" and not (self.usage.input or self.usage.output)

@@ -37,3 +37,10 @@ def count(number: int, noun: str) -> str:
 def dollars(amount: float) -> str:
     """Less than a cent must not read as nothing."""
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(round(seconds), 0), 60)
+    if minutes < 60:
+        return f"{minutes} min" if minutes else f"{rest} s"
+    return f"{round(minutes / 60, 1):g} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"

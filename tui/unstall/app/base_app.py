@@ -34,6 +34,7 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
         super().__init__(UnfailingDriver, ansi_color=terminal.wants_no_colour() or None)
         self.keymap = Keymap(settings.keys)
         self.animation_level = "none"
+        self.was_signalled = False
         self._theme_setting = settings.theme
         self._ascii = [Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
         self._window_title = ""
@@ -67,6 +68,7 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
             self.write_to_terminal(terminal.title_code(title))
 
     def exit_from_signal(self) -> None:
+        self.was_signalled = True
         if self._event_loop and not self._event_loop.is_closed():
             self._event_loop.call_soon_threadsafe(self.exit)
 

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -125,15 +126,15 @@ class Feed:
                     urgent.watch_folder(task_file.resolve().parent)
                 self._wake_from_thread()
                 self._layout = Layout(session.root, task_file or session.root / "TASKS.md", settings)
-                workspace.watch_workspace(self._layout)
+                workspace.watch_workspace(self._layout, on_created=partial(self._note_file, is_new=True))
                 self._watch_problem = lambda: workspace.problem
                 leave.wait()
         except (UnstallError, OSError) as error:
             problem = f"Cannot watch the files: {error}"
             self._watch_problem = lambda: problem
 
-    def _note_file(self, path: Path) -> None:
-        self._files.note(path)
+    def _note_file(self, path: Path, is_new: bool = False) -> None:
+        self._files.note(path, is_new=is_new)
         self._wake_from_thread()
 
     def _wake_from_thread(self, _path: Path | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Opens the monitor: decides whether to attach, start or ask, and says on the way out what became of the worker."""
+"""Opens the monitor or the overview: whether to attach, start or ask, and what became of the worker."""
 
 import shlex
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from unstall.app import terminal
+from unstall.app.base_app import BaseApp
 from unstall.app.monitor import Monitor
 from unstall.app.remembered import recall
 from unstall.app.session import Mode, Session
@@ -26,7 +27,44 @@ def open_monitor(root: Path, flags: Mapping[str, object], mode: Mode) -> None:
     """Shows the monitor until the person leaves, starting a worker if none runs."""
     terminal.require_terminal()
     monitor = prepare(root, flags, mode)
-    session = monitor.session
+    _show(monitor)
+    if not mode.temporary:
+        click.echo(printable(_farewell(monitor)), nl=False)
+    _exit_if_crashed(monitor)
+
+
+def open_overview() -> None:
+    """Shows every workspace. Leaving the monitor of one of them comes back here."""
+    from unstall.app.overview import Overview
+
+    terminal.require_terminal()
+    root, remark = None, ""
+    while True:
+        overview = Overview(load_settings(Path.cwd()), root, remark)
+        with terminal.borrowed(overview.exit_from_signal):
+            overview.run(mouse=False)
+        _exit_if_crashed(overview)
+        if overview.chosen is None:
+            return
+        root, remark = overview.chosen, ""
+        try:
+            monitor = prepare(root, {}, Mode(attach_only=True))
+        except UnstallError as error:
+            remark = str(error)
+            continue
+        _show(monitor)
+        _exit_if_crashed(monitor)
+        if monitor.was_signalled:
+            return
+
+
+def _exit_if_crashed(app: BaseApp) -> None:
+    if app.return_code:
+        raise SystemExit(app.return_code)
+
+
+def _show(monitor: Monitor) -> None:
+    session, mode = monitor.session, monitor.session.mode
     # In a storm of file events, the screen would wait the default 5 ms for the watcher after each system call.
     sys.setswitchinterval(0.0005)
 
@@ -43,17 +81,13 @@ def open_monitor(root: Path, flags: Mapping[str, object], mode: Mode) -> None:
         if mode.temporary or monitor.stopping:
             session.stop_worker()
             session.wait_for_worker(_STOP_SECONDS)
-    if not mode.temporary:
-        click.echo(printable(_farewell(monitor)), nl=False)
-    if monitor.return_code:
-        raise SystemExit(monitor.return_code)
 
 
 def prepare(root: Path, flags: Mapping[str, object], mode: Mode) -> Monitor:
     """The monitor, ready to run. What stands in its way is raised here, while the terminal is still plain."""
     settings = load_settings(root, flags)
     folder = StateFolder.of(root)
-    starts = not mode.read_only and not folder.has_worker()
+    starts = not (mode.read_only or mode.attach_only or folder.has_worker())
     try:
         task_file = find_task_file(root, settings.tasks)
         if starts and not task_file.exists():

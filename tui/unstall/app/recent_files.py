@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from unstall.app.view import FileEvent
 
@@ -15,18 +15,25 @@ _KEPT = 40
 _BURST = 10  # More files than this in one folder at once make one line, so that a build hides no other change.
 
 
+class _Seen(NamedTuple):
+    at: float
+    is_new: bool  # the first event on it was its creation
+
+
 class RecentFiles:
+    """A file that came and went, such as an editor's temporary one, is left out."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._pending: dict[str, dict[str, float]] = {}  # by folder, then by name
+        self._pending: dict[str, dict[str, _Seen]] = {}  # by folder, then by name
         self._events: dict[str, FileEvent] = {}
 
-    def note(self, path: Path) -> None:
+    def note(self, path: Path, *, is_new: bool = False) -> None:
         folder, name = os.path.split(path)
         with self._lock:
             names = self._pending[folder] = self._pending.pop(folder, {})
             if len(names) <= _BURST:
-                names[name] = time.time()
+                names[name] = _Seen(time.time(), names[name].is_new if name in names else is_new)
             if len(self._pending) > _KEPT:
                 del self._pending[next(iter(self._pending))]
 
@@ -35,15 +42,23 @@ class RecentFiles:
         with self._lock:
             pending, self._pending = self._pending, {}
         for folder, names in pending.items():
-            paths = {os.path.join(folder, name): at for name, at in names.items()}
-            if len(paths) > _BURST:
-                path, at = paths.popitem()
-                self._add(FileEvent(at, layout.name(folder) + "/", layout.role(path, task), "many files"))
-                continue
-            for path, at in paths.items():
-                remark = "" if os.path.lexists(path) else "removed"
-                self._add(FileEvent(at, layout.name(path), layout.role(path, task), remark))
+            paths = {os.path.join(folder, name): seen for name, seen in names.items()}
+            if len(paths) <= _BURST:
+                for path, seen in paths.items():
+                    self._update(path, seen, layout, task)
+            elif any(not seen.is_new or os.path.lexists(path) for path, seen in paths.items()):
+                path, seen = paths.popitem()
+                self._add(FileEvent(seen.at, layout.name(folder) + "/", layout.role(path, task), "many files"))
         return tuple(reversed(self._events.values()))
+
+    def _update(self, path: str, seen: _Seen, layout: "Layout", task: str) -> None:
+        name = layout.name(path)
+        is_new = self._events.get(name, seen).is_new
+        exists = os.path.lexists(path)
+        if is_new and not exists:
+            self._events.pop(name, None)
+        else:
+            self._add(FileEvent(seen.at, name, layout.role(path, task), "" if exists else "removed", is_new))
 
     def _add(self, event: FileEvent) -> None:
         self._events.pop(event.name, None)

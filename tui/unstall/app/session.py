@@ -18,6 +18,7 @@ from unstall.settings import Settings
 @dataclass(frozen=True, slots=True)
 class Mode:
     start: bool = False  # without the first-run page
+    attach_only: bool = False  # it starts no worker until the person asks for one
     read_only: bool = False
     watching: bool = False  # its worker is `unstall watch`, not `unstall run`
     temporary: bool = False  # it cannot detach, and its worker stops with it

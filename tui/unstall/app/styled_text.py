@@ -40,6 +40,13 @@ def spread(left: Content, right: Content, width: int) -> Content:
     return left.truncate(max(width - right.cell_length - 1, 0), ellipsis=True, pad=True) + " " + right
 
 
+def column(cell: Content, width: int, *, right: bool = False) -> Content:
+    """The cell at exactly that width."""
+    if right:
+        cell = cell.pad_left(max(width - cell.cell_length, 0))
+    return cell.truncate(width, ellipsis=True, pad=True)
+
+
 def fitting(parts: Iterable[Content], width: int, gap: str = "  ") -> Content:
     """The parts that fit whole. Earlier ones come first."""
     line = BLANK

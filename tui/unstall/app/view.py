@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from unstall.journal.status import Status
 from unstall.records import Role, Turn
 from unstall.tasks import Task, TaskList
+from unstall.text import dollars
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,18 @@ class FileEvent:
     name: str
     role: Role
     remark: str = ""
+    is_new: bool = False  # it was made while the monitor looked on
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Something that waits for a person's word."""
+
+    task: str  # "" for the agent's request for permission
+    text: str
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.task or "The agent asks", self.text) if part)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +71,27 @@ class View:
     def waiting(self) -> tuple[Task, ...]:
         """The tasks that wait for a person."""
         return self.tasks.waiting if self.tasks else ()
+
+    @property
+    def questions(self) -> list[Question]:
+        request = [Question("", self.status.permission)] if self.status.permission else []
+        return [*request, *(Question(task.text, task.note) for task in self.waiting)]
+
+    @property
+    def task_counts(self) -> tuple[int, int]:
+        """How many are done, and how many there are."""
+        states = [task.state for task in self.tasks.tasks if task.state != "dropped"] if self.tasks else []
+        return states.count("done"), len(states)
+
+    @property
+    def tasks_done(self) -> str:
+        done, total = self.task_counts
+        return f"{done}/{total}" if total else "-"
+
+    @property
+    def spend_today(self) -> str:
+        today = self.status.today
+        return "unknown" if today.cost is None and (today.input or today.output) else dollars(today.cost or 0)
 
     @property
     def held_up(self) -> bool:

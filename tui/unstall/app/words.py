@@ -19,6 +19,18 @@ MARKS: dict[Verdict, tuple[str, str]] = {
     "error": ("▄", WARN),
 }
 STALL_MARK = ("▂", BAD)
+OUTCOMES = {
+    "verified": ("✓", GOOD),
+    "tested": ("✓", ACCENT),
+    "claimed": ("?", WARN),
+    "handed over": ("!", f"{WARN} {BOLD}"),
+    "parked": ("!", f"{WARN} {BOLD}"),
+}
+PROOF_MEANINGS: dict[str, str] = {
+    "verified": "Your check failed, and passes now on your tests",
+    "tested": "Its own tests fail without its work, and pass with it",
+    "claimed": "Only the agent's word",
+}
 _DIFF_STYLES = (("+++ ", BOLD), ("--- ", BOLD), ("@@", ACCENT), ("+", GOOD), ("-", BAD))
 
 
@@ -30,6 +42,14 @@ def verdict(turn: Turn, *, running: bool = False) -> Content:
     if turn.verdict is None:
         return styled("running", ACCENT) if running else styled("unfinished", MUTED)
     return styled(turn.verdict, f"{MUTED} strike" if turn.wrong else MARKS.get(turn.verdict, STALL_MARK)[1])
+
+
+def outcome(name: str) -> Content:
+    """What became of a task. The sign and the word say what the colour says."""
+    if not name:
+        return BLANK
+    sign, colour = OUTCOMES[name]
+    return styled(f"{sign} {name}", colour)
 
 
 def lines_changed(turn: Turn) -> Content:
@@ -54,13 +74,6 @@ def money(cost: float | None) -> str:
 
 def tokens(usage: Usage) -> str:
     return f"{usage.input:,} in ({usage.cached:,} cached), {usage.output:,} out"
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(max(round(seconds), 0), 60)
-    if minutes < 60:
-        return f"{minutes} min" if minutes else f"{rest} s"
-    return f"{round(minutes / 60, 1):g} h" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days"
 
 
 def time_of_day(moment: float, now: float) -> str:

@@ -24,17 +24,21 @@ def meter(level: int) -> str:
 
 def turn_lines(turn: Turn, previous_task: str) -> str:
     """The turn, under its task if that is a new one."""
-    verdict = "verified" if turn.verified else turn.verdict or "running"
-    marks = " [parked]" * turn.parked + " [marked wrong]" * turn.wrong
+    marks = [
+        f"attempt {turn.attempt}" if turn.attempt > 1 else "",
+        turn.outcome if turn.parked or turn.handed_over else "",
+        "marked wrong" if turn.wrong else "",
+    ]
+    verdict = turn.proof or ("verified" if turn.verified else turn.verdict) or "running"
     lines = [] if turn.task == previous_task else [one_line(turn.task, 300)]
     lines.append(
         f"{turn.number:>5} {clock(turn.started)} {turn.rung:<9} {verdict:<11} {meter(turn.meter)}  "
-        f"{one_line(turn.reason, 600)}{marks}"
+        f"{one_line(turn.reason, 600)}" + "".join(f" [{mark}]" for mark in marks if mark)
     )
     return "\n".join((*lines, *(f"      ! {one_line(warning, 600)}" for warning in turn.warnings)))
 
 
 def state_line(status: Status) -> str:
-    beat = f" Next beat at {clock(status.next_beat)}." if status.next_beat else ""
-    rest = f"{one_line(status.note, 1000)}{beat}".strip()
+    next_turn = f" Next turn at {clock(status.next_beat)}." if status.next_beat else ""
+    rest = f"{one_line(status.note, 1000)}{next_turn}".strip()
     return status.state.replace("_", " ") + (f": {rest}" if rest else "")

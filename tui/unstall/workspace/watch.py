@@ -59,8 +59,8 @@ class Watcher:
         """The folder's own files. When events were lost, or the folder is gone, its own path is reported."""
         self._schedule(self._plain, str(path), recursive=recursive)
 
-    def watch_workspace(self, layout: Layout) -> None:
-        """Every folder that is not ignored, now and as new ones appear."""
+    def watch_workspace(self, layout: Layout, on_created: Callable[[Path], None] | None = None) -> None:
+        """Every folder that is not ignored, now and as new ones appear. `on_created` gets a new file's first event."""
         ignores = Ignores(layout)
         flat: set[str] = set()
         folder_name = lru_cache(maxsize=_REMEMBERED)(layout.name)
@@ -79,8 +79,11 @@ class Watcher:
 
         def handle(event: events.FileSystemEvent, path: str) -> None:
             if not event.is_directory:
+                if event.dest_path and (moved_away := wanted(os.fsdecode(event.src_path))):
+                    self._on_event(moved_away)
                 if file := wanted(path):
-                    self._on_event(file)
+                    is_new = isinstance(event, events.FileCreatedEvent)
+                    (on_created if is_new and on_created else self._on_event)(file)
             elif os.path.dirname(path) in flat and os.path.isdir(path):
                 for folder in ignores.subfolders(layout.name(path)):
                     watch(folder)

@@ -9,7 +9,7 @@ from unstall.app import words
 from unstall.app.styled_text import ACCENT, BAD, BLANK, GOOD, MUTED, WARN, fitting, styled
 from unstall.app.view import View
 from unstall.journal.status import State
-from unstall.text import count
+from unstall.text import count, duration
 
 _STATES: dict[State, tuple[str, str]] = {
     "starting": ("STARTING", ACCENT),
@@ -66,8 +66,8 @@ def clock(view: View, now: float, width: int) -> list[Content]:
     text = ""
     if view.moving and view.running:
         age = (now - view.running.started) // _STEP * _STEP
-        text = f"running {words.duration(age)}" if age > 0 else ""
+        text = f"running {duration(age)}" if age > 0 else ""
     elif view.moving and view.status.next_beat is not None:
         left = view.status.next_beat - now
-        text = f"turn in {words.duration(math.ceil(left / _STEP) * _STEP if left > _STEP else math.ceil(left))}"
+        text = f"turn in {duration(math.ceil(left / _STEP) * _STEP if left > _STEP else math.ceil(left))}"
     return [styled(text.rjust(width), MUTED)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.styled_text import BLANK, GOOD, MUTED, WARN, join, spread, styled, wrap
+from unstall.app.styled_text import BLANK, MUTED, WARN, join, spread, styled, wrap
 from unstall.app.view import View
 from unstall.app.widgets import Rows, tell
 from unstall.journal.store import Journal
@@ -86,25 +86,30 @@ class History(Rows):
         start = styled(f"{turn.number:>{digits}} {words.time_of_day(turn.started, view.now)} ", MUTED) + verdict
         start = start.pad_right(11 - verdict.cell_length)
         room = width - start.cell_length - 1
-        tag = _tag(turn)
-        if room - tag.cell_length < 10:  # A few letters of the subject would say nothing.
-            return spread(start, tag if tag.cell_length <= room else _tag(turn, short=True), width)
-        return spread(start + " " + _subject(turn), tag, width)
+        tags = _tags(turn)
+        if room - tags[0].cell_length < 10:  # A few letters of the subject would say nothing.
+            return spread(start, next((tag for tag in tags if tag.cell_length <= room), tags[-1]), width)
+        return spread(start + " " + _subject(turn), tags[0], width)
 
 
 def _subject(turn: Turn) -> Content:
-    if turn.verdict in ("done", None) or turn.parked:
-        return styled("✓ " if turn.verified and turn.rung != "heartbeat" else "", GOOD) + styled(turn.task)
+    if turn.verdict in ("done", None) or turn.outcome:
+        return styled(turn.task)
     if turn.changed:
         return join([styled(", ".join(turn.changed[:10])), words.lines_changed(turn)], " ")
     return styled(turn.reason, MUTED)
 
 
-def _tag(turn: Turn, *, short: bool = False) -> Content:
+def _tags(turn: Turn) -> list[Content]:
+    """What ends the turn's row, and then shorter ways to say it."""
     if turn.wrong:
-        return styled("wrong", MUTED)
-    if turn.parked:
-        return styled("park" if short else "parked", f"{WARN} bold")
-    if turn.rung != "heartbeat":
-        return styled("↑" if short else f"↑ {turn.rung}", WARN)
-    return styled("✓" if short else "verified", GOOD) if turn.verified else BLANK
+        return [styled("wrong", MUTED)]
+    arrow = styled("↑", WARN) if turn.rung != "heartbeat" else BLANK
+    if turn.outcome:
+        outcome = words.outcome(turn.outcome)
+        return [join([arrow, outcome], " "), outcome, outcome[:1]]
+    rung = styled(f"↑ {turn.rung}", WARN) if arrow else BLANK
+    if turn.attempt > 1:
+        attempt, number = styled(f"attempt {turn.attempt}", MUTED), styled(f"#{turn.attempt}", MUTED)
+        return [join([attempt, rung], " "), join([number, rung], " "), join([number, arrow], " ")]
+    return [rung, arrow]

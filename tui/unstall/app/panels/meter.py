@@ -15,9 +15,9 @@ def meter(view: View, width: int, height: int) -> list[Content]:
     ladder = _ladder(view, _COLOURS[level])
     reason = styled(view.status.reason) or styled("Not stalled.", MUTED)
     if height >= 4:
-        lines = [_bar(level, width), ladder]
+        lines = [level_bar(level, width), ladder]
     else:
-        lines = [spread(ladder, _bar(level, min(width - ladder.cell_length - 1, 24)), width)]
+        lines = [spread(ladder, level_bar(level, min(width - ladder.cell_length - 1, 24)), width)]
     lines += wrap(reason, width, height - len(lines))
     if len(lines) < height:
         return [*lines, *[BLANK] * (height - len(lines) - 1), _strip(view, "recent turns  ", width)]
@@ -25,7 +25,8 @@ def meter(view: View, width: int, height: int) -> list[Content]:
     return [*lines, spread(last, _strip(view, "", min(width - last.cell_length - 2, 24)), width)]
 
 
-def _bar(level: int, width: int) -> Content:
+def level_bar(level: int, width: int) -> Content:
+    level = min(level, FULL)
     figure = styled(f"{level}/{FULL}", f"{_COLOURS[level]} {BOLD}")
     step = max((width - figure.cell_length) // FULL - 1, 1)
     steps = [

@@ -9,7 +9,7 @@ from unstall.app import words
 from unstall.app.styled_text import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, join, safe, spread, styled, wrap
 from unstall.app.view import View
 from unstall.tasks import Task
-from unstall.text import count
+from unstall.text import count, duration
 
 _SIGNS = {"ready": ("○", MUTED), "active": ("○", MUTED), "blocked": ("!", WARN), "done": ("✓", GOOD)}
 
@@ -62,7 +62,7 @@ def _effort(view: View) -> Content:
         work = f"last real work at {words.time_of_day(status.last_work, view.now)}"
     else:
         age = view.now - status.last_work
-        work = f"last real work {words.duration(age)} ago" if age >= 60 else "real work just now"
+        work = f"last real work {duration(age)} ago" if age >= 60 else "real work just now"
     return styled(f"{count(status.task_turns, 'turn')}, {work}", MUTED)
 
 
@@ -91,5 +91,5 @@ def backlog(view: View, width: int, height: int) -> Iterator[Content]:
 
 
 def backlog_count(view: View) -> str:
-    states = [task.state for task in view.tasks.tasks if task.state != "dropped"] if view.tasks else []
-    return f"{states.count('done')} of {len(states)} done" if states else ""
+    done, total = view.task_counts
+    return f"{done} of {total} done" if total else ""

@@ -29,7 +29,8 @@ def _doing(view: View, *, busy: bool) -> list[Content]:
 
 
 def past_turn(turn: Turn, detail: Detail | None, width: int, height: int) -> list[Content]:
-    lines = wrap(join([words.verdict(turn), styled(turn.reason)]), width, min(max(height // 2, 3), height))
+    verdict = join([words.verdict(turn), words.outcome(turn.outcome), styled(turn.reason)])
+    lines = wrap(verdict, width, min(max(height // 2, 3), height))
     lines += [line for warning in turn.warnings for line in wrap(styled(warning, WARN), width, 2)]
     if detail is None:
         return lines

@@ -97,7 +97,11 @@ class Dashboard(WorkspacePage):
 
     def _label_turn(self) -> None:
         selected, messages = self.history.selected, self.view.status.messages
-        title = f"Turn {selected.number}{', live' if self._is_live(selected) else ''}" if selected else "Turn"
+        title = "Turn"
+        if selected:
+            title += f" {selected.number}"
+            title += f", attempt {selected.attempt}" if selected.attempt > 1 else ""
+            title += ", live" if self._is_live(selected) else ""
         self._turn.label(title, f"{count(messages, 'message')} queued" if messages else "")
 
     def _is_live(self, selected: Turn) -> bool:

@@ -9,7 +9,7 @@ from unstall.app import words
 from unstall.app.keys import GROUPS, Keymap
 from unstall.app.refusals import refusal
 from unstall.app.screens.page import TextPage
-from unstall.app.styled_text import ACCENT, BLANK, BOLD, MUTED, heading, labelled, styled
+from unstall.app.styled_text import ACCENT, BLANK, BOLD, MUTED, column, heading, labelled, styled
 from unstall.app.view import View
 from unstall.records import Verdict
 
@@ -37,14 +37,14 @@ class HelpPage(TextPage):
         return await super().act("back" if name == "help" else name)
 
     def _text(self, width: int) -> Iterator[Content]:
-        column = (width - 4) // 2 if width >= _TWO_COLUMNS else width
-        left = [line for group in ("Steer", "Answer", "Look", "Leave") for line in self._group(group, column)]
-        right = [*self._group("Move", column), *_legend(column)]
-        if column == width:
+        column_width = (width - 4) // 2 if width >= _TWO_COLUMNS else width
+        left = [line for group in ("Steer", "Answer", "Look", "Leave") for line in self._group(group, column_width)]
+        right = [*self._group("Move", column_width), *_legend(column_width)]
+        if column_width == width:
             yield from (*left, *right)
         else:
             for one, other in zip_longest(left[:-1], right, fillvalue=BLANK):
-                yield one.truncate(column + 4, pad=True) + other
+                yield one.truncate(column_width + 4, pad=True) + other
 
     def _group(self, group: str, width: int) -> Iterator[Content]:
         keys = {action: " ".join(self.keymap.keys(action.name)) for action in GROUPS[group]}
@@ -62,3 +62,6 @@ def _legend(width: int) -> Iterator[Content]:
     yield heading("Verdicts", width)
     for verdict, meaning in _VERDICTS.items():
         yield from labelled(words.mark(verdict) + styled(f" {verdict:<13}"), styled(meaning, MUTED), width)
+    yield from (BLANK, heading("Proofs", width))
+    for proof, meaning in words.PROOF_MEANINGS.items():
+        yield from labelled(column(words.outcome(proof), 15), styled(meaning, MUTED), width)

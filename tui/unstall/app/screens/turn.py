@@ -27,7 +27,7 @@ from unstall.app.styled_text import (
 from unstall.app.view import View
 from unstall.journal.store import Journal
 from unstall.records import Action, CheckResult, Detail, Turn
-from unstall.text import count
+from unstall.text import count, duration
 
 
 class TurnPage(TextPage):
@@ -114,18 +114,18 @@ def describe(turn: Turn, detail: Detail | None, width: int, *, running: bool) ->
 
 def _facts(turn: Turn, running: bool) -> Iterator[tuple[str, Content]]:
     marks = [
-        styled("verified by its check", GOOD) if turn.verified else BLANK,
         styled("a stall", MUTED) if turn.stalled else BLANK,
-        styled("task parked", WARN) if turn.parked else BLANK,
         styled("marked as wrong", WARN) if turn.wrong else BLANK,
     ]
     yield "verdict", join([words.verdict(turn, running=running).stylize(BOLD), *marks])
     yield "why", styled(turn.reason)
     yield from (("warning", styled(warning, WARN)) for warning in turn.warnings)
     yield "task", styled(turn.task)
+    yield "outcome", join([words.outcome(turn.outcome), styled(words.PROOF_MEANINGS.get(turn.outcome, ""), MUTED)])
+    yield "attempt", styled(str(turn.attempt) if turn.attempt > 1 else "")
     yield "rung", styled(turn.rung) + styled(f", leaving the meter at {turn.meter}" if turn.verdict else "", MUTED)
     started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn.started))
-    took = f", took {words.duration(turn.ended - turn.started)}" if turn.ended else ""
+    took = f", took {duration(turn.ended - turn.started)}" if turn.ended else ""
     yield "started", styled(started) + styled(took, MUTED)
     more = f" and {count(len(turn.changed) - 50, 'other')}" if len(turn.changed) > 50 else ""
     yield "changed", join([styled(", ".join(turn.changed[:50]) + more), words.lines_changed(turn)])

@@ -12,7 +12,7 @@ from unstall.app.screens.page import Hints, TextPage
 from unstall.app.styled_text import BAD, BLANK, BOLD, MUTED, WARN, block, labelled, styled
 from unstall.app.view import View
 from unstall.settings import DEFAULT_MODEL, Settings
-from unstall.text import count
+from unstall.text import count, duration
 from unstall.workspace.layout import mentions
 
 
@@ -80,7 +80,7 @@ class WelcomePage(TextPage):
         more = styled(f"  and {count(len(tasks) - 1, 'other')}" if len(tasks) > 1 else "", MUTED)
         none = styled(view.task_problem or "None is ready. The worker will wait for one.", WARN)
         yield "task", [styled(view.task, BOLD) + more if view.task else none]
-        yield "agent", [styled(_agent(settings)) + styled(f", a turn every {words.duration(settings.interval)}", MUTED)]
+        yield "agent", [styled(_agent(settings)) + styled(f", a turn every {duration(settings.interval)}", MUTED)]
         yield "folders", [styled(words.short_path(Path(folder))) for folder in (str(self._root), *settings.project)]
         yield "sandbox", [_sandbox(settings)]
         dollars = "" if settings.subscription else f"{words.money(settings.day_usd)}, "

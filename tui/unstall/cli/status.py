@@ -1,4 +1,4 @@
-"""`unstall status`, `history` and `list`."""
+"""`unstall status` and `history`."""
 
 from contextlib import closing
 from pathlib import Path
@@ -58,19 +58,3 @@ def history(root: Path, last: int | None, as_json: bool) -> None:
             elif turn.verdict:
                 options.print_json(turn.event())
             task = turn.task
-
-
-@click.command("list")
-@options.as_json
-def list_workspaces(as_json: bool) -> None:
-    """Show every workspace on this machine, with its state and meter."""
-    found = sorted(filter(None, map(read_status, StateFolder.all())), key=lambda each: each.workspace)
-    width = max((len(each.workspace) for each in found), default=0)
-    for each in found:
-        if as_json:
-            options.print_json(msgspec.to_builtins(each))
-        else:
-            state, meter = each.state.replace("_", " "), lines.meter(each.meter)
-            click.echo(f"{one_line(each.workspace, 500):<{width}}  {state:<11}  {meter}  {one_line(each.task, 80)}")
-    if not found:
-        click.echo("No worker has run on this machine yet.", err=True)
