@@ -38,6 +38,13 @@ async def test_the_first_run_waits_for_a_key_and_later_ones_do_not(root, started
     assert started == [("run", {})] * 2
 
 
+async def test_the_first_run_page_says_what_will_not_be_checked_or_run(root, started):
+    (root / "Makefile").write_text("test:\n\tsh tests.sh\n")
+    (root / "TASKS.md").write_text(TASKS + "\n```\n- [ ] An example\n```\n")
+    async with seated(root, (80, 24)) as seat:
+        await seat.see("make test  found in the project", "1 of 3 tasks has no check", "left out line 14: ")
+
+
 @pytest.mark.parametrize("key", ["y", "enter"])
 async def test_the_active_project_is_offered_and_the_answer_remembered(root, started, key):
     (root.parent / "shop").mkdir()

@@ -39,8 +39,9 @@ def contrast(one, other):
 )
 def test_text_is_legible_in_each_theme(name, least):
     colours = tomllib.loads(theme_files()[name].read_text())
+    colours |= {row: load_theme(name).variables[row].removeprefix("on ") for row in ("added", "removed")}
     for front, back in itertools.product(
-        ("text", "muted", "accent", "good", "warn", "bad"), ("background", "selection")
+        ("text", "muted", "accent", "good", "warn", "bad"), ("background", "selection", "added", "removed")
     ):
         assert contrast(colours[front], colours[back]) >= least, (front, back)
 

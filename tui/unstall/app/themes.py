@@ -10,6 +10,7 @@ from unstall.errors import UnstallError
 from unstall.settings import config_folder
 
 COLOURS = ("background", "text", "muted", "border", "selection", "accent", "good", "warn", "bad")
+_TINT = 0.11  # Any more, and muted text on it would not be legible.
 _TERMINAL_DEFAULT = Color.parse("ansi_default")
 
 
@@ -52,10 +53,19 @@ def load_theme(name: str) -> Theme:
             "muted": "dim" if colours["muted"] == _TERMINAL_DEFAULT else css["muted"],
             "subtitle": css["muted"],
             "selected": "bold" if colours["selection"] == _TERMINAL_DEFAULT else f"on {css['selection']}",
+            "added": _tint(colours["background"], colours["good"]),
+            "removed": _tint(colours["background"], colours["bad"]),
             "ansi-background": css["background"],
             "ansi-foreground": css["text"],
         },
     )
+
+
+def _tint(background: Color, colour: Color) -> str:
+    """The style of a diff's row. A terminal's own colours cannot be mixed, so there the text takes the colour."""
+    if background.ansi is not None or colour.ansi is not None:
+        return colour.hex
+    return f"on {background.blend(colour, _TINT).hex}"
 
 
 def _read(path: Path) -> dict[str, Color]:

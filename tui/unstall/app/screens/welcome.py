@@ -12,8 +12,10 @@ from unstall.app.screens.page import Hints, TextPage
 from unstall.app.styled_text import BAD, BLANK, BOLD, MUTED, WARN, block, labelled, styled
 from unstall.app.view import View
 from unstall.settings import DEFAULT_MODEL, Settings
+from unstall.tasks import Task
 from unstall.text import count, duration
 from unstall.workspace.layout import mentions
+from unstall.workspace.project_check import find_check
 
 
 class WelcomePage(TextPage):
@@ -32,6 +34,7 @@ class WelcomePage(TextPage):
         self._settings = settings
         self._start = start
         self._on_back = on_back
+        self._found_check = find_check(root / Path(settings.project[0]).expanduser() if settings.project else root)
 
     @property
     def _offer(self) -> Path | None:
@@ -85,10 +88,19 @@ class WelcomePage(TextPage):
         yield "sandbox", [_sandbox(settings)]
         dollars = "" if settings.subscription else f"{words.money(settings.day_usd)}, "
         yield "budget", [styled(f"{dollars}{settings.day_turns:,} turns and {settings.day_tokens:,} tokens a day")]
-        current = view.tasks.next_auto if view.tasks else None
-        commands = dict.fromkeys([settings.check, current.check if current else "", *(task.check for task in tasks)])
-        checks = [styled(command) for command in commands if command]
-        yield "checks", checks or [styled("None, so no task can be verified. Add a CHECK line, or --check.", WARN)]
+        yield "checks", list(_checks(tasks, settings.check or self._found_check, is_found=not settings.check))
+        left_out = view.tasks.left_out_summary() if view.tasks else []
+        yield "left out", [styled(sentence, WARN) for sentence in left_out]
+
+
+def _checks(tasks: list[Task], project_check: str, *, is_found: bool) -> Iterator[Content]:
+    if project_check:
+        origin = "found in the project" if is_found else "for the whole project"
+        yield styled(project_check) + styled(f"  {origin}: no task may break it", MUTED)
+    yield from map(styled, dict.fromkeys(task.check for task in tasks if task.check))
+    if unchecked := sum(not task.check for task in tasks):
+        how_many = f"{unchecked} of {count(len(tasks), 'task')} {'has' if unchecked == 1 else 'have'}"
+        yield styled(f"{how_many} no check, and cannot be verified. Add a CHECK line under each.", WARN)
 
 
 def _agent(settings: Settings) -> str:
