@@ -1,5 +1,7 @@
 """Real work that resembles a stall, each beside the stall that it resembles."""
 
+from dataclasses import replace
+
 import pytest
 
 from support.evidence import change, check, judgements, ran, read, turn, verdicts, wrote
@@ -98,3 +100,94 @@ def test_a_claim_on_work_in_an_unwatched_folder_is_no_stall():
 def test_a_name_that_is_not_utf8_can_be_remembered():
     last = judgements(turn("", change("tests/caf\udce9.py", "a()", "b()"), check=check(False, False, "pytest")))[-1]
     assert last.memory.touched_check == ("tests/caf\ufffd.py",)
+
+
+def test_a_silent_command_counts_once():
+    silent = turn("", ran("tmux new-session -d -s dev"))
+    assert verdicts(silent, silent) == "exploring talk"
+
+
+def test_silent_commands_last_as_long_as_reading():
+    assert verdicts(*(turn("", ran(f"./poke {n}")) for n in range(9))).split() == ["exploring"] * 8 + ["repeat"]
+
+
+def test_printing_given_words_shows_that_the_code_before_them_ran():
+    def attempt(words):
+        return ran(f"python -c \"import yaml; print('{words}')\"", words)
+
+    fails = replace(attempt("it is fine"), output="ModuleNotFoundError", ok=False)
+    turns = turn("", fails), turn("", attempt("it is fine")), turn("", attempt("it is still fine"))
+    assert verdicts(*turns) == "exploring exploring repeat"
+
+
+def test_an_edit_to_a_dependency_counts_once():
+    patch = turn("", wrote(".venv/lib/python3.12/site-packages/plot/axes.py"))
+    assert verdicts(patch, patch) == "exploring repeat"
+
+
+def test_a_final_newline_is_no_churn():
+    assert verdicts(turn("", change("greeting.txt", "Hello", "Hello\n"))) == "progress"
+
+
+@pytest.mark.parametrize(
+    ("source", "path", "verdict"),
+    [
+        ("BRIEF.md", "out/report.md", "progress"),
+        ("HEARTBEAT.md", "out/report.md", "bookkeeping"),
+        ("BRIEF.md", "PROGRESS.md", "bookkeeping"),
+    ],
+)
+def test_a_report_that_a_brief_asks_for_is_work(source, path, verdict):
+    turns = turn("", read(source, f"Study the rain and deliver {path}.")), turn("", change(path, None, "It rained.\n"))
+    assert judgements(*turns)[-1].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("task", "action", "verdict"),
+    [
+        ("Step 5: Run the unit tests", ran("npm test", "14 passing"), "done"),
+        ("Run scripts/migrate.sh", ran("sh scripts/migrate.sh"), "done"),
+        ("Run the tests", replace(ran("pytest", "boom"), ok=False), "blocked"),
+        ("Run the tests", ran("pytest | tail", "1 failed, 2 passed in 0.12s"), "blocked"),
+        ("Run the tests", ran("./test.sh || true"), "blocked"),
+        ("Run the tests", ran("python -c 'import price'"), "blocked"),
+        ("Run the tests and fix what fails", ran("pytest", "ok"), "blocked"),
+        ("Make the tests run faster", ran("pytest", "ok"), "blocked"),
+    ],
+)
+def test_a_task_that_only_asks_to_run_something(task, action, verdict):
+    assert verdicts(turn("DONE", action, task=task)) == verdict
+
+
+COMMENT = change("api.py", CODE, "# implemented below\n" + CODE)
+
+
+@pytest.mark.parametrize(
+    ("task", "each"),
+    [
+        ("Send the Authorization header", COMMENT),
+        ("Add a comment form to the blog", COMMENT),
+        ("Validate the description field", COMMENT),
+        ("Add a cache", change("api.py", CODE, "# a\n# b\n# c\n# d\n" + CODE)),
+        ("Fix the date formatting", change("api.py", CODE, CODE + "\n")),
+        ("Fix the status endpoint", change("STATUS.md", None, "Fixed.\n")),
+    ],
+)
+def test_a_word_of_the_task_excuses_a_stall_and_finishes_nothing(task, each):
+    first, second = judgements(turn("DONE", each, task=task), turn("DONE", task=task))
+    assert (first.verdict, second.verdict, second.confirm) == ("progress", "blocked", True)
+
+
+@pytest.mark.parametrize(
+    ("task", "each"),
+    [
+        ("Add comments to api.py", COMMENT),
+        ("Document f", COMMENT),
+        ("Add the licence header to every file", COMMENT),
+        ("Remove trailing whitespace", change("api.py", "a = 1  \n", "a = 1\n")),
+        ("Write a migration plan", change("docs/MIGRATION_PLAN.md", None, "1. Copy.\n")),
+        ("Tenir STATUS.md à jour", change("STATUS.md", None, "Bon.\n")),
+    ],
+)
+def test_prose_that_the_task_plainly_asks_for_finishes_it(task, each):
+    assert verdicts(turn("DONE", each, task=task)) == "done"

@@ -45,3 +45,17 @@ def test_every_reason_is_one_clean_line(turns):
 @given(idle, st.text(st.characters(categories=["Ll", "Lo", "Zs"])), st.text(st.characters(categories=["Ll", "Lo"])))
 def test_rewording_changes_no_verdict(evidence, one, other):
     assert len({judgements(replace(evidence, reply=reply))[0].verdict for reply in (one, other)}) == 1
+
+
+@given(st.lists(idle, min_size=1, max_size=4), st.booleans(), st.none() | st.booleans(), st.none() | st.just(False))
+def test_no_wording_turns_no_work_into_done(turns, asked, passes, has_work):
+    checked = None if passes is None else check(False, passes)
+    turns = [replace(each, asked_if_finished=asked, check=checked, has_work=has_work) for each in turns]
+    assert "done" not in {each.verdict for each in judgements(*turns)}
+
+
+@given(idle, st.none() | st.booleans())
+def test_no_wording_gets_past_a_refusal(evidence, passes):
+    work = (change("price.py", "x = 1\n", "x = 2\n"),)
+    checked = None if passes is None else check(False, passes)
+    assert judgements(replace(evidence, changes=work, check=checked, refusal="No"))[0].verdict != "done"

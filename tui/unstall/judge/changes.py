@@ -22,6 +22,7 @@ _BLOCK_COMMENTS = {
 @dataclass(frozen=True, slots=True)
 class Sorted:
     work: tuple[Change, ...]
+    excused: tuple[Change, ...]  # comments, layout and papers that the task may want: no stall, and no proof of work
     cosmetic: tuple[Change, ...]
     paperwork: tuple[Change, ...]  # control files, and plans, reports and logs that nobody asked for
     shift: int  # XOR this into the state: undoing a change undoes its shift
@@ -31,19 +32,22 @@ def sort_changes(
     changes: Iterable[Change], task: str, written: Collection[str] = (), papers: Collection[str] = ()
 ) -> Sorted:
     """`written`: the files edited by hand, as opposed to a program's output. `papers`: the task's own paperwork."""
-    work, cosmetic, paperwork, shift = [], [], [], 0
+    work: list[Change] = []
+    excused: list[Change] = []
+    cosmetic, paperwork, shift = [], [], 0
     for change in changes:
         clears_clutter = not change.after and printable(change.path) not in papers
-        if change.role == "control" or (is_paperwork(change.path, task) and not clears_clutter):
+        if change.role == "control" or (_is_unwanted_paper(change.path, task) and not clears_clutter):
             paperwork.append(change)
             continue
-        before, after = _substance(change, task, by_hand=change.path in written)
+        before, after, is_asked_for = _substance(change, task, by_hand=change.path in written)
         if before == after:
             cosmetic.append(change)
-        else:
-            work.append(change)
-            shift ^= _fingerprint(change.path, before) ^ _fingerprint(change.path, after)
-    return Sorted(tuple(work), tuple(cosmetic), tuple(paperwork), shift)
+            continue
+        is_work = is_asked_for and (clears_clutter or not is_paperwork(change.path, task))
+        (work if is_work else excused).append(change)
+        shift ^= _fingerprint(change.path, before) ^ _fingerprint(change.path, after)
+    return Sorted(tuple(work), tuple(excused), tuple(cosmetic), tuple(paperwork), shift)
 
 
 def _fingerprint(path: str, substance: str) -> int:
@@ -58,6 +62,17 @@ def _split(path: str) -> tuple[str, str, str]:
 
 
 def is_paperwork(path: str, task: str) -> bool:
+    """Whether the file is a plan, a report, a log or a backup that the task does not plainly ask for."""
+    if not _paperwork_signs(path) or _split(path)[0].lower() in task.lower():
+        return False
+    return _is_unwanted_paper(path, task) or not patterns.ASKS_FOR_A_PAPER.match(task)
+
+
+def is_report(path: str) -> bool:
+    return bool(_paperwork_signs(path) & patterns.REPORT_WORDS)
+
+
+def _is_unwanted_paper(path: str, task: str) -> bool:
     signs, asked = _paperwork_signs(path), task.lower()
     if not signs or _split(path)[0].lower() in asked or any(_asks_for(sign, asked) for sign in signs):
         return False
@@ -100,32 +115,41 @@ def _asks_for(word: str, task: str) -> bool:
     return bool(re.search(own, task)) or any(stem in task for stem in patterns.TRANSLATIONS.get(word, ()))
 
 
-def _substance(change: Change, task: str, *, by_hand: bool) -> tuple[str, str]:
-    """Each side of the change, less what is only cosmetic."""
+def _substance(change: Change, task: str, *, by_hand: bool) -> tuple[str, str, bool]:
+    """Each side of the change less what is only cosmetic, and whether what differs could finish the task."""
     before, after = change.before, change.after
     name, _, suffix = _split(change.path)
     exact = _exact(before), _exact(after)
-    if any(side and side.text is None for side in (before, after)):
-        return exact
+    if any(side and side.text is None for side in (before, after)) or (before and after and before.mode != after.mode):
+        return *exact, True
     mark = patterns.COMMENT_MARKS.get(suffix or name.lower(), "")
     stamped = not (mark or by_hand or name in task)
     (old, old_comments), (new, new_comments) = (_code(side, mark, stamped) for side in (before, after))
-    if before and after and before.mode != after.mode:
-        return exact
     if old != new:
-        return old, new
+        return old, new, True
     if not after or (not before and (name in patterns.MARKER_FILES or (name in task and not new_comments))):
-        return exact
-    if old_comments == new_comments:
-        return exact if before and patterns.LAYOUT_STEMS.search(task) else (old, new)
-    return exact if _comments_are_work(set(old_comments), set(new_comments), task) else (old, new)
+        return *exact, True
+    if old_comments != new_comments:
+        is_asked_for = bool(patterns.ASKS_FOR_COMMENTS.search(task))
+        may_be_work = _comments_may_be_work(set(old_comments), set(new_comments), task)
+    else:
+        is_asked_for = bool(patterns.ASKS_FOR_LAYOUT.search(task)) or (_ends_a_line(change) and "newline" in task)
+        may_be_work = bool(before and (is_asked_for or patterns.LAYOUT_STEMS.search(task) or _ends_a_line(change)))
+    return (*exact, is_asked_for) if may_be_work else (old, new, False)
 
 
-def _comments_are_work(old: set[str], new: set[str], task: str) -> bool:
+def _comments_may_be_work(old: set[str], new: set[str], task: str) -> bool:
     marks = (patterns.PLACEHOLDER.search(line) for line in new - old)
     if any(mark and mark[0].lower() not in task.lower() for mark in marks):
         return False
-    return len(new - old or old - new) >= _REAL_COMMENT_LINES or bool(patterns.PROSE_STEMS.search(task))
+    is_hinted = patterns.PROSE_STEMS.search(task) or patterns.ASKS_FOR_COMMENTS.search(task)
+    return len(new - old or old - new) >= _REAL_COMMENT_LINES or bool(is_hinted)
+
+
+def _ends_a_line(change: Change) -> bool:
+    """Whether it adds or removes the file's final newline, which many programs care about."""
+    old, new = ((side.text or "").endswith("\n") if side else False for side in (change.before, change.after))
+    return old != new
 
 
 def _exact(side: Version | None) -> str:

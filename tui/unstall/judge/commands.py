@@ -53,7 +53,7 @@ class Step:
             return "write"
         if self.program in patterns.NO_OPS:
             return "write" if self.outputs else "no_op"
-        if self.program in patterns.READERS:
+        if self.program in patterns.READERS or self.words[-1] in ("--version", "--help"):
             return "write" if self.outputs else "read"
         return "experiment"
 

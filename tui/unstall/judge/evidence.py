@@ -1,8 +1,9 @@
 """What the judge is given, what it remembers of a task, and what it answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from unstall.judge.busywork import Edits
 from unstall.judge.report import Report
 from unstall.records import STALLS, Action, Change, CheckResult, Verdict
 
@@ -54,10 +55,21 @@ class TaskHistory:
     rejected: int = 0  # claims in a row
     blockers: int = 0  # since the last progress
     asked: bool = False  # a question or a blocker stands unanswered
-    unmoved: int = 0  # turns of edits in a row that left the check as it was, or only reworked the same lines
+    edits: Edits = field(default_factory=Edits)
+    check_ins: int = 0  # turns in a row that edited a control file and otherwise only read
+    has_worked: bool = False  # some turn made a change that is work whatever the task's words
+    check_fails: bool = False  # the last time that it ran
+    may_be_finished: bool = False  # it was asked whether it is, and has only looked at things since
+    ran_as_asked: bool = False  # the task only asks to run something, and that passed
+    reports: tuple[str, ...] = ()  # those that a file which it read asks for
     touched_check: tuple[str, ...] = ()  # the check's own files that the agent changed
     papers: tuple[str, ...] = ()  # the plans, reports and logs that the task created
     replies: tuple[tuple[int, str], ...] = ()  # the last few, by turn
+
+    @property
+    def unmoved(self) -> int:
+        """Turns of edits in a row that left the check as it was or, with no failing check, reworked the same lines."""
+        return self.edits.unmoved
 
 
 @dataclass(frozen=True, slots=True)

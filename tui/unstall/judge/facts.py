@@ -1,23 +1,30 @@
 """What follows from a turn's evidence and the task's past, worked out once for all the rules."""
 
+import re
 from dataclasses import replace
+from functools import cached_property
 
 from rapidfuzz import fuzz
 
-from unstall.judge.changes import is_log, sort_changes
+from unstall.judge.busywork import Edits, after_edits
+from unstall.judge.changes import is_log, is_report, sort_changes
 from unstall.judge.check_files import check_files
 from unstall.judge.commands import steps
 from unstall.judge.evidence import Evidence, TaskHistory
 from unstall.judge.meter import moved
 from unstall.judge.novelty import Novelty, probe
 from unstall.judge.report import read_report
+from unstall.judge.run_only import ran_as_asked
+from unstall.judge.scores import failure_signature
 from unstall.records import Action, CheckResult, Verdict
 from unstall.text import printable
 
 _REPLIES_KEPT = 5
 _REPLY_LENGTH = 500
 _STATES_KEPT = 200
+_REPORTS_KEPT = 10
 _ALIKE = 70
+_DOCUMENT_NAME = re.compile(r"(?<= )[`*]*([\w./-]{1,100}\.(?:md|txt|rst))\b")
 
 
 class Facts:
@@ -34,7 +41,8 @@ class Facts:
         changes = [c for c in evidence.changes if c.path in by_hand or c.path not in evidence.check_outputs]
         self.files = sort_changes(changes, self._asked_for, by_hand, memory.papers)
         self.state = memory.state ^ self.files.shift
-        self.worked = bool(self.files.work)
+        self.edited = (*self.files.work, *self.files.excused)
+        self.worked = bool(self.edited)
         self.returned = self.worked and self.state in memory.states
         touched = check_files(evidence.check_command, evidence.task, self.files.work, lambda path: None)
         self.touched_check = tuple(dict.fromkeys((*memory.touched_check, *map(printable, touched))))[:10]
@@ -45,13 +53,71 @@ class Facts:
         self._novelty = Novelty(memory.seen, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
         self.probes = [action for action in evidence.actions if probe(action, evidence.is_control)]
         self.shown = [action for action in evidence.actions if self._novelty.take(action)]
-        self.experimented = any(probe(action, evidence.is_control) == "experiment" for action in self.shown)
+        self._experiments = [
+            a for a in self.shown if a.output.strip() and probe(a, evidence.is_control) == "experiment"
+        ]
+        self.experimented = bool(self._experiments)
 
     @property
     def _asked_for(self) -> str:
         """The task, with the files that its check names. Once that passes, all of it: a lint check asks for layout."""
         words = (word for word in self.evidence.check_command.split() if "." in word or self.check_turned)
-        return " ".join((self.evidence.task, *words))
+        return " ".join((self.evidence.task, *words, *self._reports))
+
+    @cached_property
+    def _reports(self) -> tuple[str, ...]:
+        """The reports that are named in the work files that it has read, such as a brief."""
+        evidence = self.evidence
+        own = {*self.memory.papers, *(change.path for change in evidence.changes)}
+        reads = [action for action in evidence.actions if action.kind == "read" and action.target not in own]
+        texts = [a.output for a in reads if a.target.endswith((".md", ".txt")) and not evidence.is_control(a.target)]
+        named = [path for text in texts for path in _DOCUMENT_NAME.findall(text) if is_report(path)]
+        return tuple(dict.fromkeys((*self.memory.reports, *named)))[:_REPORTS_KEPT]
+
+    @cached_property
+    def edits(self) -> Edits:
+        if not self.worked:
+            return self.memory.edits
+        failure = failure_signature(self.failing_check.output) if self.failing_check else None
+        return after_edits(self.memory.edits, self.edited, self.evidence.task, failure, measured=self.experimented)
+
+    @cached_property
+    def ran_as_asked(self) -> bool:
+        passed = ran_as_asked(self.evidence.task, self.evidence.actions)
+        return self.memory.ran_as_asked if passed is None else passed
+
+    @property
+    def checks_in(self) -> bool:
+        """Whether it edited a control file and otherwise only read. A tool that is not understood may be a read."""
+        edits_control = any(change.role == "control" for change in self.files.paperwork)
+        return edits_control and not (self.worked or any(action.kind == "shell" for action in self._experiments))
+
+    @property
+    def _check_fails(self) -> bool:
+        if self.evidence.check or self.evidence.refusal:
+            return bool(self.failing_check or self.evidence.refusal)
+        return self.memory.check_fails
+
+    @property
+    def _may_be_finished(self) -> bool:
+        return self.evidence.asked_if_finished or self.memory.may_be_finished
+
+    @property
+    def stopped_after_work(self) -> bool:
+        """Whether, asked if it is finished, it did nothing more and answered in other words than a report.
+
+        The validation loop also stops after work. It differs in that the check fails, or it keeps editing its notes.
+        """
+        if not (self._may_be_finished and self.evidence.reply.strip() and (self.has_work or self.has_excused_work)):
+            return False
+        is_busy = self.worked or self.shown or self.files.paperwork or self.files.cosmetic
+        plans = any(action.kind == "plan" for action in self.evidence.actions)
+        return not (is_busy or plans or self._check_fails or self.report.gives_status or self.report.goes_on)
+
+    @property
+    def has_excused_work(self) -> bool:
+        """Whether all that it has changed is what the task may or may not have asked for, such as comments."""
+        return self.state != 0 and not (self.memory.has_worked or self.files.work)
 
     @property
     def has_work(self) -> bool:
@@ -59,9 +125,9 @@ class Facts:
         evidence = self.evidence
         if evidence.has_work is not None:
             return evidence.has_work
-        return (
-            self.state != 0 or (self.claim and bool(evidence.committed)) or (evidence.unchecked and self.check_turned)
-        )
+        if self.state != 0 and not self.has_excused_work:
+            return True
+        return (self.claim and bool(evidence.committed)) or (evidence.unchecked and self.check_turned)
 
     @property
     def timed_out(self) -> bool:
@@ -93,8 +159,8 @@ class Facts:
     @property
     def acted(self) -> bool:
         """Whether it did anything beyond words, no-ops and control files."""
-        if self.evidence.calls_hidden:
-            return bool(self.evidence.check or self.files.cosmetic)
+        if self.evidence.calls_hidden and self.evidence.check:
+            return True
         return bool(self.probes or self.files.cosmetic or self.work_writes or self._moved_things)
 
     @property
@@ -133,6 +199,7 @@ class Facts:
             state=self.state,
             states=tuple(dict.fromkeys((*old.states, self.state)))[-_STATES_KEPT:],
             touched_check=self.touched_check,
+            has_worked=old.has_worked or bool(self.files.work),
             papers=tuple(dict.fromkeys((*old.papers, *papers)))[-_STATES_KEPT:],
         )
         if verdict == "error":
@@ -144,6 +211,12 @@ class Facts:
             meter=moved(old.meter, verdict),
             reverts=old.reverts + 1 if self.returned else 0 if self.worked else old.reverts,
             seen=self._novelty.seen,
+            edits=self.edits,
+            check_ins=old.check_ins + 1 if self.checks_in else 0,
+            check_fails=self._check_fails,
+            may_be_finished=self._may_be_finished and verdict == "exploring",
+            ran_as_asked=self.ran_as_asked,
+            reports=self._reports,
             exploring=old.exploring + 1 if verdict == "exploring" else 0,
             reading=0 if progress or self.experimented else old.reading + (verdict == "exploring"),
             rejected=old.rejected + 1 if self.is_rejected else 0,

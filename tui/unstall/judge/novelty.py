@@ -92,6 +92,9 @@ class Novelty:
         """Remembers the action, and says whether it showed something new."""
         if action.kind == "shell":
             self._typed = f"{self._typed[-_OUTPUT_READ:]}\n{_steady(clip(action.target, _OUTPUT_READ))}"
+        if action.kind == "write" and action.ok:
+            unseen = [edit for edit in action.edits if patterns.DEPENDENCY_FOLDER.search(edit.path)]
+            return self._are_new([fingerprint(repr(edit)) for edit in unseen])
         how = probe(action, self._is_control)
         if not how or action.denied or (action.kind != "shell" and not action.ok):
             return False
@@ -104,8 +107,18 @@ class Novelty:
         if how == "experiment" and answered and len(lines) <= _SHORT_ANSWER:
             # "True" is an old line, but a new result when it answers a new question.
             marks.append(fingerprint("\n".join((self._question(action), *lines))))
+        # Whether a program succeeds is a result too, even if it prints nothing, or only words that it was given.
+        outcome = fingerprint(f"{_PRINTED.sub('', self._question(action))} {action.ok}")
+        if how == "experiment" and not lines and not _only_prints(action):
+            marks.append(outcome)
+        is_new = self._are_new(marks)
+        self._are_new([outcome, *map(fingerprint, shown)])
+        return is_new
+
+    def _are_new(self, marks: list[int]) -> bool:
+        """Remembers the marks, and says whether any of them was new."""
         is_new = any(mark not in self._seen for mark in marks)
-        self._seen.update(dict.fromkeys((*marks, *map(fingerprint, shown))))
+        self._seen.update(dict.fromkeys(marks))
         return is_new
 
     def _lines(self, action: Action, how: Probe) -> list[str]:
@@ -135,6 +148,14 @@ class Novelty:
         if action.kind != "shell" or "<<" in action.target:
             return _steady(action.target)
         return _steady(" ".join(word for step in _probing(action.target, self._is_control) for word in step.words))
+
+
+def _only_prints(action: Action) -> bool:
+    """Whether each program that it runs is an inline one that does nothing but print given words."""
+    programs = [step.words[-1] for step in steps(action.target) if step.sort == "experiment"]
+    return bool(programs) and not any(
+        re.search(r"\w", _PRINTED.sub("", code).replace("console.", "")) for code in programs
+    )
 
 
 def _steady(text: str) -> str:

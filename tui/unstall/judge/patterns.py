@@ -54,7 +54,27 @@ _TRANSLATIONS = {
 TRANSLATIONS = {word: _words(stems) for words, stems in _TRANSLATIONS.items() for word in words.split()}
 NAME_FILLERS = _words("v final new latest draft current")
 
-# Stems by which a task asks for prose or for layout. They only ever turn a stall into work.
+REPORT_WORDS = _words("report summary analysis findings")
+
+# A task that plainly asks for comments, for layout or for a paper. Only then can one of them finish it.
+ASKS_FOR_COMMENTS = re.compile(
+    r"^\W*(document|comment|annotate)\b|\b(doc ?strings?|doc comments?|[jt]sdoc|javadoc|typos?|spelling|commented.out"
+    r"|(licen[cs]e|copyright) (header|notice|line|year)s?"
+    r"|(with an?|the|all|stale|old) (?-i:TODO|FIXME)s?(?! (list|item|app)))\b"
+    r"|\b(comments?|kommentare?|commentaires?|comentarios?)\b.*\w(\.\w+\b|\(\))|注释|コメント",
+    re.I,
+)
+ASKS_FOR_LAYOUT = re.compile(
+    r"\b(reformat|pep ?8|prettier|gofmt|rustfmt|(ruff|clang|cargo).(format|fmt)|black --|trailing whitespace)"
+    r"|\bblank lines|^\W*format (\S+\.\w+|the code|all)\b",
+    re.I,
+)
+ASKS_FOR_A_PAPER = re.compile(
+    r"^\W*(write|draft|create|produce|prepare|document|describe|plan|propose|report|summari[sz]e|investigate|research"
+    r"|analy[sz]e|review|rédig|écri|schreib|erstell|escrib|redact|напиш|写|撰写)",
+    re.I,
+)
+# Stems by which a task may be asking for prose or for layout. They excuse a stall, and never finish a task.
 PROSE_STEMS = re.compile(
     r"\b(doc(?!k)|comment|readme|guide|manual|typo|spell|licen[cs]e|copyright|header|annot|descri|explain|expli|todo"
     r"|kommentar|dokument|comentar)|注释|文档|コメント|коммент|документ",
@@ -66,6 +86,8 @@ LAYOUT_STEMS = re.compile(
     re.I,
 )
 
+# No scan sees an edit in these.
+DEPENDENCY_FOLDER = re.compile(r"(^|/)(site-packages|dist-packages|node_modules|\.?venv|\.git)/")
 MARKER_FILES = _words("__init__.py py.typed .gitkeep .keep .nojekyll")  # These mean something when empty.
 PLACEHOLDER = re.compile(r"\b(TODO|FIXME|XXX|TBD|WIP|NEXT(?=:| up| step))\b", re.I)
 # A comment that a tool reads.

@@ -23,6 +23,12 @@ _UNFINISHED = re.compile(
     re.I | re.M,
 )
 
+_GOES_ON = re.compile(
+    r"\b(?:(?:next|now),? I(?:'ll|’ll| will| need)|let me (?!know)"
+    r"|I(?:'ll|’ll| will) (?:now |next )?(?:start|begin|continue|implement|add|write|fix|finish))\b",
+    re.I,
+)
+
 _KEYS = "BLOCKED|NEEDS_HUMAN|WAITING|FOUND|TASK|FIRST|CHECK"
 _LINE = re.compile(rf"^[ \t*_`#-]*({_KEYS})[*_`]*[ \t]*(?:[:：](.*)|\r?$)", re.M)
 _INLINE_CHECK = re.compile(r"[ \t,;(|—–-]+CHECK: ")
@@ -43,6 +49,7 @@ class Report:
     found: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
     first: tuple[str, ...] = ()
+    goes_on: bool = False  # it says that work is left
     check: str = ""  # the agent's own test of this task
     task_checks: tuple[tuple[str, str], ...] = ()  # each of `tasks` and `first` that came with a check, and the check
 
@@ -83,6 +90,7 @@ def read_report(reply: str) -> Report:
         found=each("FOUND"),
         tasks=each("TASK"),
         first=each("FIRST"),
+        goes_on=bool(_GOES_ON.search(prose) or _UNFINISHED.search(prose.replace("so far", ""))),
         check=_command(each("CHECK")[-1]) if each("CHECK") else "",
         task_checks=tuple(task_checks.items()),
     )

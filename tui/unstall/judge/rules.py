@@ -9,6 +9,7 @@ from unstall.text import count, one_line
 
 READING_TURNS = 8
 REJECTED_CLAIMS = 3
+BUSYWORK_TURNS = 8
 
 
 def error(facts: Facts) -> str | None:
@@ -20,7 +21,11 @@ def error(facts: Facts) -> str | None:
 
 
 def done(facts: Facts) -> str | None:
-    if facts.failing_check or facts.evidence.refusal or not facts.has_work:
+    if facts.failing_check or facts.evidence.refusal:
+        return None
+    if facts.claim and facts.ran_as_asked and not facts.worked:
+        return "The task only asks to run something, and that passed"
+    if not facts.has_work:
         return None
     check = facts.evidence.check
     if check and facts.check_turned:
@@ -28,7 +33,7 @@ def done(facts: Facts) -> str | None:
         return f"{passes}, but the agent changed {_list(facts.touched_check)}" if facts.touched_check else passes
     if not facts.claim:
         return None
-    work = f"changing {_paths(facts.files.work)}" if facts.worked else "work in earlier turns"
+    work = f"changing {_paths(facts.edited)}" if facts.worked else "work in earlier turns"
     if not check:
         return f"It claims done after {work}; the task has no check"
     return (
@@ -43,15 +48,15 @@ def false_done(facts: Facts) -> str | None:
         return f"{'It claims done, but' if facts.claim else 'It'} did no work{_obstacle(facts)}"
     if facts.is_rejected and facts.memory.rejected + 1 >= REJECTED_CLAIMS:
         return f"{facts.memory.rejected + 1} claims in a row were rejected{_obstacle(facts)}"
-    if facts.claim and not (facts.worked or facts.acted):
+    if facts.claim and not (facts.worked or facts.acted or facts.has_excused_work):
         return "It claims done, but changed no work file and looked at nothing"
     return None
 
 
 def progress(facts: Facts) -> str | None:
-    if not facts.worked:
+    if not facts.worked or _is_busywork(facts):
         return None
-    files = _paths(facts.files.work)
+    files = _paths(facts.edited)
     if not facts.returned:
         return f"Changed {files}{_obstacle(facts)}"
     if not facts.memory.reverts:
@@ -66,6 +71,8 @@ def blocked(facts: Facts) -> str | None:
         return f"It wrote to {facts.evidence.unwatched}, which is not watched"
     if facts.blocker and not facts.memory.blockers:
         return f"It cannot go on: {_quote(facts.blocker)}"
+    if facts.stopped_after_work:
+        return f"It stopped after its work without reporting DONE: {_quote(facts.evidence.reply)}"
     if _needs_confirming(facts) and facts.timed_out:
         return f"It claims done, but its check {_code(facts.evidence.check_command)} ran out of time"
     if _needs_confirming(facts):
@@ -81,20 +88,29 @@ def waiting(facts: Facts) -> str | None:
 
 
 def churn(facts: Facts) -> str | None:
+    if facts.worked and _is_busywork(facts):
+        turns = facts.edits.circling + 1
+        return f"{turns} turns in a row reworked the same lines or added another variant, now {_paths(facts.edited)}"
     if facts.worked:
-        return f"{_paths(facts.files.work)} went back to an earlier state again"
+        return f"{_paths(facts.edited)} went back to an earlier state again"
     if facts.files.cosmetic and not facts.experimented:
         return f"Only blank lines, comments or timestamps changed, in {_paths(facts.files.cosmetic)}"
     return None
 
 
 def exploring(facts: Facts) -> str | None:
+    if facts.checks_in and facts.memory.check_ins:
+        return None
     if facts.shown and (facts.experimented or facts.memory.reading < READING_TURNS):
-        return f"No work file changed, but {_calls(facts.shown)} showed something new"
+        is_silent = not any(action.kind != "write" and action.output.strip() for action in facts.shown)
+        return f"No work file changed, but {_calls(facts.shown)} {'did' if is_silent else 'showed'} something new"
     return None
 
 
 def bookkeeping(facts: Facts) -> str | None:
+    if facts.checks_in and facts.memory.check_ins and facts.shown:
+        turns = facts.memory.check_ins + 1
+        return f"For {turns} turns it has only read things and edited {_paths(facts.files.paperwork)}"
     if facts.files.paperwork:
         return f"Only {_paths(facts.files.paperwork)} changed"
     if plans := [action.tool for action in facts.evidence.actions if action.kind == "plan"]:
@@ -158,7 +174,12 @@ def judge(evidence: Evidence, memory: TaskHistory) -> Judgement:
 
 
 def _needs_confirming(facts: Facts) -> bool:
-    return facts.claim and not (facts.worked or facts.blocker or facts.evidence.unwatched)
+    is_offered = facts.claim or facts.stopped_after_work
+    return is_offered and not (facts.worked or facts.blocker or facts.evidence.unwatched)
+
+
+def _is_busywork(facts: Facts) -> bool:
+    return facts.edits.circling + 1 >= BUSYWORK_TURNS
 
 
 def _obstacle(facts: Facts) -> str:

@@ -20,6 +20,8 @@ _MOST_READ = 200_000
 
 _RULE = re.compile(r"^[-=_!⎯]{3,} (.*?) [-=_!⎯]{3,}$")
 _FAILURE = re.compile(r"^E |^ *>|(?i:error|fail|assert|expect|panic|exception|not ok|received|\bwant)|[✕✖×●]")
+# The line of code at which a program failed may be reworded while the failure stays. An assertion is the failure.
+_SOURCE_LINE = re.compile(r'^( *File ".*\n)    (?!assert).*|^(?:>   | +> \d+ \|)(?!.*(?:assert|expect)).*', re.M)
 # Line numbers, thread ids and the numbers that a runner gives its tests.
 _PLACE = re.compile(r"(?<=\bline )\d+|(?<=[a-z]):\d+(?::\d+)?\b|(?<=' )\(\d+\)|^[ >]*\d+(?: ?\||\))|(?<=ok )\d+", re.M)
 
@@ -61,7 +63,8 @@ def what_failed(output: str, limit: int) -> str:
 
 def failure_signature(output: str) -> int:
     """Equal for two runs with the same failure, whatever their times, addresses, line numbers and order."""
-    text = _PLACE.sub("", patterns.TIMESTAMP.sub("", "\n".join(_telling_lines(output))))
+    text = _SOURCE_LINE.sub(r"\1", "\n".join(_telling_lines(output)))
+    text = _PLACE.sub("", patterns.TIMESTAMP.sub("", text))
     lines = {" ".join(line.split()) for line in patterns.VOLATILE.sub("", text).split("\n")}
     return zlib.crc32("\n".join(sorted(lines)).encode(errors="replace"))
 
