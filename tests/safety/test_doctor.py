@@ -127,3 +127,11 @@ def test_a_bad_notify_url_is_named_by_its_number_alone(root, server):
     configure('notify = ["json://127.0.0.1/", "nonsense-t0ken"]')
     done = unstall("doctor", root)
     assert done.returncode == 1 and "URL 2 of `notify`" in done.stdout and "t0ken" not in done.stdout
+
+
+def test_it_finds_the_projects_check_and_counts_the_tasks_with_none(root, server):
+    (root / "TASKS.md").write_text("- [ ] One\n  - CHECK: true\n- [ ] Two\n- [ ] Three\n- [x] Four\n")
+    (root / "test_a.py").write_text("class A(TestCase):\n    def test_a(self): ...\n")
+    said = CliRunner().invoke(main, ["doctor", str(root), "--model", "scripted"]).stdout
+    assert "Found the project's check" in said
+    assert "2 of 3 open tasks have no check" in said

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
-from unstall.doctor import agent, journal, notify, sandbox, tasks
+from unstall.doctor import agent, checks, journal, notify, sandbox, tasks
 from unstall.doctor.finding import Finding
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
@@ -31,6 +31,7 @@ async def examine(root: Path, flags: Mapping[str, object], *, call: bool) -> Asy
         folder = StateFolder(Path(scratch, "state"))
         topics = {
             "tasks": tasks.examine_tasks(settings, layout),
+            "checks": checks.examine_checks(settings, layout),
             "sandbox": sandbox.examine_sandbox(settings, layout, folder),
             "agent": agent.examine_agent(settings, layout, folder, call=call),
             "journal": journal.examine_journal(root),

@@ -21,6 +21,3 @@ async def examine_tasks(settings: Settings, layout: Layout) -> AsyncIterator[Fin
         yield Finding("tasks", "warn", text, fix)
         return
     yield Finding("tasks", "ok", f"{count(len(tasks.tasks), 'task')} in {name}. Next: {one_line(task.text)}")
-    if not (task.check or settings.check):
-        text = "The next task has no check, so a claim that it is done cannot be verified."
-        yield Finding("tasks", "warn", text, "Add a `CHECK: command` line under it, or use `--check`.")
