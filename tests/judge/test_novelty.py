@@ -89,3 +89,8 @@ def test_written_paths_follow_cd():
 @given(st.text(alphabet="ab $()`'\"\\;|&<>#\n-=E", max_size=60))
 def test_any_text_splits(command):
     assert all(step.sort in ("no_op", "write", "read", "experiment") for step in steps(command))
+
+
+def test_quotes_inside_a_substitution():
+    found = steps('sh "$(dirname "$0")/unit.sh" -q')
+    assert [step.words for step in found] == [("dirname", "$0"), ("sh", '$(dirname "$0")/unit.sh', "-q")]

@@ -11,6 +11,7 @@ from unstall.text import printable
 
 _REAL_COMMENT_LINES = 4
 _PROJECT = re.compile(r"^(\.\./)+[^/]+/")
+# Comments are found here, not by Pygments, which took 15 times as long on each changed file.
 # A search stops at the next opening mark, or many unclosed ones would take quadratic time.
 _BLOCK_COMMENTS = {
     "//": re.compile(r"^[ \t]*/\*(?:(?!/\*).)*?\*/", re.M | re.S),

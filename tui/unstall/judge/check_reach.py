@@ -13,7 +13,6 @@ from unstall.judge.commands import Step, steps
 Read = Callable[[str], str | None]
 
 _MOST_COMMANDS = 150  # well inside the limit on recursion
-_OWN_FOLDER = re.compile(r"\$\(dirname [^()]*\)")
 _PYTHON = re.compile(r"python[\d.]*|pypy3?")
 _FOLDER_VARIABLE = re.compile(r"^(?:\$\(.*\)|\$\{[^}]*\}|\$\w+|`.*`)/")
 _QUOTED_SCRIPT = re.compile(r"""["' ]([\w./-]+\.(?:sh|bash))\b""")
@@ -86,7 +85,7 @@ class _Follower:
         if (command, folder) in self._followed or len(self._followed) > _MOST_COMMANDS:
             return
         self._followed.add((command, folder))
-        found = steps(_OWN_FOLDER.sub("$HERE", command))
+        found = steps(command)
         for index, step in enumerate(found):
             words = [_FOLDER_VARIABLE.sub("./", word) for word in step.words]
             if step.program == "cd" and step.operands:

@@ -1,4 +1,9 @@
-"""Splits a shell command into its simple commands, and says what sort each one is."""
+"""Splits a shell command into its simple commands, and says what sort each one is.
+
+No library does this, since the text is an agent's and may be anything. tree-sitter-bash 0.25 crashed the process on a
+line with unusual Unicode, took seconds on a long pipeline, and misread a here-document before a pipe. `shlex` knows
+neither `$(...)` nor here-documents.
+"""
 
 import posixpath
 import re
@@ -19,10 +24,10 @@ _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
     | (?P<redirect>[\d&]?(?:>>?|<+-?)[&|]?)
     | (?P<separator>\|\||[;&|()\n])
-    | (?P<word>(?:\$\(\([^()]*\)\)|\$\([^()]*\)|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()<>'"\\])+)""",
+    | (?P<word>(?:\$\(\([^()]*\)\)|\$\([^()]*\)|'[^']*'|"(?:\\.|\$\([^()]*\)|[^"\\])*+"|\\.|[^\s;&|()<>'"\\])+)""",
     re.X | re.S,
 )
-_QUOTES = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)\"""", re.S)
+_QUOTES = re.compile(r"""'([^']*)'|"((?:\\.|\$\([^()]*\)|[^"\\])*+)\"""", re.S)
 _PREAMBLE = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.S)  # an assignment, or a wrapper's option or time limit
 _LONGEST = 20_000
 

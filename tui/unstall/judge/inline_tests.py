@@ -4,7 +4,7 @@ import re
 
 _DOCTEST = re.compile(r"""^[ \t]*>>>.*(?:\n(?![ \t]*(?:$|\"\"\"|'''|```)).*)*""", re.M)
 _PYTHON_TEST = re.compile(
-    r"""^(?:@.*\n)* (?: (?:async\ )?def\ _?(?:self_?)?test | class\ \w+\(.*TestCase\) ) .* (?:\n+[ \t].*)*
+    r"""^(?:@.*\n){0,8} (?: (?:async\ )?def\ _?(?:self_?)?test | class\ \w+\(.*TestCase\) ) .* (?:\n+[ \t].*)*
     | ^(?:if\ __name__.*\n(?:\n*[ \t].*\n)*?\n*[ \t]+)? assert\b.* (?:\n+[ \t].*)*
     | ^(?:(?:sys\.|os\._)?exit\(0?\)|raise\ SystemExit(?:\(0?\))?|__test__\ =.*)[ \t]*$  # ways to run none of them
     """,

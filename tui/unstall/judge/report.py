@@ -19,7 +19,7 @@ _CLAIM_WITH_SUMMARY = re.compile(r"[ \t*_`#]*(?:DONE[*_`]* *[:：,(]|(?i:done)[*
 # These words only ever withhold a claim, which costs one more turn.
 _UNFINISHED = re.compile(
     r"\b(?:still (?:open|to do|needs?|missing)|not (?:yet )?(?:done|finished|complete)|so far|yet to)\b"
-    r"|^\W*(?:to ?do|remaining|left to do|pending|in progress)[*_]*:(?!\W*(?:none|nothing))",
+    r"|^[^\w\n]*(?:to ?do|remaining|left to do|pending|in progress)[*_]*:(?!\W*(?:none|nothing))",
     re.I | re.M,
 )
 
@@ -31,7 +31,7 @@ _GOES_ON = re.compile(
 
 _KEYS = "BLOCKED|NEEDS_HUMAN|WAITING|FOUND|TASK|FIRST|CHECK"
 _LINE = re.compile(rf"^[ \t*_`#-]*({_KEYS})[*_`]*[ \t]*(?:[:：](.*)|\r?$)", re.M)
-_INLINE_CHECK = re.compile(r"[ \t,;(|—–-]+CHECK: ")
+_INLINE_CHECK = re.compile(r"[ \t,;(|—–-]{1,8}CHECK: ")
 _EMPTY = re.compile(r"\W*(none|nothing|no|n/?a|<[^>]*>)\W*", re.I)
 _UNSTATED = "no reason given"
 
