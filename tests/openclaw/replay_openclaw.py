@@ -1,7 +1,7 @@
 """Stands in for OpenClaw's command line: `replay_openclaw.py old|new ARGS...`. It plays the turns in ~/plan.json.
 
 A turn has `records` for the transcript, and may have `files` to write, a `job` to leave in the background, `hang`,
-or a failure to `print`.
+a failure to `print`, or a `result` to print.
 """
 
 import json
@@ -57,6 +57,8 @@ if "records" in turn:
     transcript.add(*(each for each in turn["records"] if each.get("message", {}).get("role") != "user"))
 if turn.get("hang"):
     time.sleep(600)
+if "result" in turn:
+    print("[plugins] A line of its own.", json.dumps(turn["result"], indent=2), sep="\n")
 if "print" in turn:
     print(json.dumps({"ok": False, "error": {"message": turn["print"]}}, indent=2))
     sys.exit(1)

@@ -2,9 +2,10 @@
 
 import asyncio
 import socket
+import sqlite3
 import subprocess
 import time
-from contextlib import aclosing
+from contextlib import aclosing, closing
 
 import pytest
 
@@ -12,7 +13,8 @@ from support.agents import events_of, only
 from support.openclaw import HERE, call, commands_run, configure, plan, recorded, reply, result
 from support.outside import opened, python
 from support.processes import is_alive, pid_in
-from unstall.agents.base import AgentError, Reply, Spent, Started, TurnRequest
+from unstall.agents.base import AgentError, Notice, Reply, Spent, Started, TurnRequest, UsageLimit
+from unstall.agents.openclaw import run_log
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.records import Action
@@ -139,6 +141,95 @@ async def test_the_run_of_a_killed_worker_is_ended_by_the_next(home, root, gatew
     (StateFolder.of(root).path / "openclaw-run").write_text("unstall-1")
     await openclaw(root, "old")
     assert [each["key"] for each in commands_run(home)] == ["agent:main:unstall-1"]
+
+
+async def test_a_turn_aside_is_limited_to_reading_and_leaves_the_conversation_alone(home, root, gateway):
+    gateway.listen()
+    plan(home, HELLO, {"print": "Failed."}, HELLO)
+    agent = await openclaw(root, "new")
+    await events_of(agent)
+    with pytest.raises(AgentError):
+        await events_of(agent, aside=True, tools="none")
+    await events_of(agent)
+
+    first, limit, aside, _, last = commands_run(home)
+    assert first["session-key"] == last["session-key"] != aside["session-key"]
+    assert (limit["key"], limit["permissionMode"]) == (aside["session-key"], "read-only")
+
+
+async def test_a_limit_that_only_the_output_tells(home, root):
+    """The Codex harness stores the prompt and nothing more."""
+    said = "You've reached your Codex subscription usage limit. Next reset in 2 hours, Jan 2 at 4:56 PM UTC."
+    plan(home, {"records": [], "print": said})
+    with pytest.raises(UsageLimit) as caught:
+        await events_of(await openclaw(root, "new"))
+    assert caught.value.resets_at == pytest.approx(time.time() + 7200, abs=300)
+
+
+@pytest.mark.parametrize("transcript", [{}, {"records": [{"type": "answer", "text": "DONE"}]}], ids=["gone", "new"])
+async def test_the_output_stands_in_for_a_transcript_that_is_not_understood(home, root, transcript):
+    printed = {"payloads": [{"text": "DONE"}], "meta": {"agentMeta": {"usage": {"input": 70}}}}
+    plan(home, transcript | {"result": {"status": "ok", "result": printed}})
+    events = await events_of(await openclaw(root, "new"))
+
+    [notice] = only(Notice, events)
+    assert notice.calls_hidden and "newer than unstall knows" in notice.text
+    assert (only(Reply, events), only(Spent, events)[0].usage.input) == ([Reply("DONE")], 70)
+
+
+@pytest.mark.parametrize("trouble", [{"hang": True}, {"print": "Cleanup could not be confirmed."}])
+async def test_a_reply_stands_whatever_the_program_does_next(home, root, monkeypatch, trouble):
+    monkeypatch.setattr(run_log, "_EXIT_SECONDS", 0.2 if "hang" in trouble else 60)
+    plan(home, HELLO | trouble)
+    assert only(Reply, await events_of(await openclaw(root, "new"))) == [Reply("Hello.")]
+
+
+async def test_the_cli_runtime_hides_its_calls(home, root):
+    plan(home, {"records": recorded("cli-runtime")})
+    agent = await openclaw(root, "new")
+    assert [each.calls_hidden for each in only(Notice, await events_of(agent))] == [True]
+    assert agent.capabilities.calls == "hidden"
+
+
+def answered_by(api, credential):
+    record = reply("Hello.")
+    record["message"] |= {"provider": "openai", "api": api}
+    return {"records": [record], "result": {"meta": {"agentMeta": {"credentialSource": {"kind": credential}}}}}
+
+
+async def test_a_subscription_is_free_until_it_falls_back_to_a_key(home, root, gateway):
+    agents = {"defaults": {"model": "openai/gpt-5.6-sol", "heartbeat": {"every": "0m"}}}
+    auth = {"profiles": {"openai:me": {"provider": "openai", "mode": "oauth"}}}
+    configure(home, agents=agents, auth=auth, gateway={"port": gateway.getsockname()[1]})
+    plan(home, answered_by("openai-chatgpt-responses", "profile"), answered_by("openai-responses", "direct"))
+    agent = await openclaw(root, "new")
+    assert not agent.capabilities.billed
+
+    assert (only(Spent, await events_of(agent))[0].usage.cost, agent.capabilities.billed) == (0, False)
+    assert (only(Spent, await events_of(agent))[0].usage.cost, agent.capabilities.billed) == (None, True)
+
+
+async def test_a_key_from_the_environment_is_billed_though_the_harness_names_chatgpt(home, root):
+    plan(home, *[answered_by("openai-chatgpt-responses", "direct")] * 2)
+    agent = await openclaw(root, "new")
+    for _ in range(2):
+        assert (only(Spent, await events_of(agent))[0].usage.cost, agent.capabilities.billed) == (None, True)
+
+
+async def test_rules_that_openclaw_moved_out_of_heartbeat_md_still_open_a_conversation(home, root):
+    (home / ".openclaw/state").mkdir()
+    with closing(sqlite3.connect(home / ".openclaw/state/openclaw.sqlite")) as database:
+        database.executescript("""
+            CREATE TABLE cron_jobs (store_key, job_id, declaration_key);
+            CREATE TABLE cron_job_scratch (store_key, job_id, content);
+            INSERT INTO cron_jobs VALUES ('s', 1, 'heartbeat:main'), ('s', 2, 'heartbeat:ops');
+            INSERT INTO cron_job_scratch VALUES ('s', 1, 'Never push.'), ('s', 2, 'Page me.');
+        """)
+    plan(home, HELLO, HELLO)
+    agent = await openclaw(root, "new")
+    for _ in range(2):
+        await events_of(agent, "Go.")
+    assert [each["message"] for each in commands_run(home)] == ["Go.\nNever push.", "Go."]
 
 
 async def test_what_cannot_work_is_refused(home, root):

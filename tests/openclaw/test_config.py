@@ -64,6 +64,35 @@ def test_a_bad_config_is_explained(home, text, words):
         config.workspace()
 
 
+def test_the_system_agent_is_the_default_and_keeps_its_own_workspace(home):
+    configure(home, agents={"defaults": {"systemAgent": {"agentId": "ops"}}, "entries": {"main": {}, "ops": {}}})
+    assert config.workspace() == home / ".openclaw/workspace-ops"
+    assert [bool(agent.heartbeat_key) for agent in config.agents()] == [False, True]
+
+
+SIGN_IN = {
+    "openai:me": {"provider": "openai", "mode": "oauth"},
+    "openai:key": {"provider": "openai", "mode": "api_key"},
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "auth", "is_on_plan"),
+    [
+        ("openai/gpt-5.6-sol", {}, False),
+        ("openai/gpt-5.6-sol", {"profiles": SIGN_IN}, True),
+        ("openai/gpt-5.6-sol", {"profiles": SIGN_IN, "order": {"openai": ["openai:key", "openai:me"]}}, False),
+        ("google/gemini-3", {"profiles": SIGN_IN}, False),
+        ("openai-codex/gpt-5.4", {}, True),
+        ("anthropic/claude-opus-5", {}, True),
+    ],
+)
+def test_who_pays_and_which_runtime_hides_calls(home, model, auth, is_on_plan):
+    models = {"anthropic/claude-opus-5": {"agentRuntime": {"id": "claude-cli"}}}
+    agent = config.agent_in(configure(home, auth=auth, agents={"defaults": {"model": model, "models": models}}))
+    assert (agent.is_on_plan(""), agent.hides_calls("")) == (is_on_plan, model in models)
+
+
 def test_another_folder_is_refused(root):
     with pytest.raises(UnstallError, match="--project"):
         config.agent_in(root)

@@ -7,6 +7,8 @@ from pathlib import Path
 RECORDED = Path(__file__).with_name("recorded")
 TURNS = ["work", "denied", "bad-key", "quota", "dropped"]
 
+if "--version" in sys.argv:
+    sys.exit(print("codex-cli 0.177.4"))
 name = sys.stdin.read()
 Path("arguments").write_text(json.dumps(sys.argv[1:]))
 printed = (RECORDED / f"codex-exec-{name}.jsonl").read_text()

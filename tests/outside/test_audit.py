@@ -1,6 +1,9 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -8,7 +11,9 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.outside import RECORDED, claude_turn, recorded
+from support import openclaw
+from support.outside import RECORDED, claude_session, claude_turn, recorded
+from support.worker import put
 from unstall.audit import formats, pricing, shortening
 from unstall.audit.shell_edits import shell_edits
 from unstall.cli import main
@@ -56,6 +61,7 @@ def saved(tmp_path):
         ([bash("pytest", "1 failed in 0.3s"), bash("pytest", "1 failed in 0.4s")], ["exploring", "repeat"]),
         ([bash("cd src && cat > a.py <<'E'\nx = 1\nE"), bash("echo again >> TASKS.md")], ["progress", "bookkeeping"]),
         ([bash("sed -i s/a/b/ a.py"), bash("sed -i s/a/b/ a.py"), bash("rm b.py")], ["progress", "talk", "progress"]),
+        ([edit("node_modules/left/index.js", "a", "b")], ["progress"]),
         ([bash("mkdir -p src; echo x > /tmp/out; rm -r __pycache__")], ["talk"]),
         ([("Write", {"file_path": "a.py", "content": "x"}, {"content": "No.", "is_error": True})], ["talk"]),
         ([write("a.py", "x = 1"), edit("TASKS.md", "- [ ] A", "- [x] A")], ["progress", "done"]),
@@ -128,6 +134,35 @@ def test_openclaw_reads_the_same_from_jsonl_and_sqlite(saved, tmp_path):
 
     for path in (saved(records), tmp_path / "agent.sqlite"):
         assert [each["verdict"] for each in turns_of(path)] == ["bookkeeping", None, "progress"]
+
+
+def test_a_compressed_rollout_reads_the_same(tmp_path):
+    plain, packed = RECORDED / "codex-rollout.jsonl", tmp_path / "rollout.jsonl.zst"
+    lines = plain.read_bytes().splitlines(keepends=True)
+    packed.write_bytes(zstandard.compress(b"".join(lines[:9])) + zstandard.compress(b"".join(lines[9:])))
+    assert [each | {"file": ""} for each in turns_of(packed)] == [each | {"file": ""} for each in turns_of(plain)]
+
+    packed.write_bytes(packed.read_bytes()[:4] + bytes(range(255, 0, -1)))
+    assert "Cannot unpack" in audit(packed).stderr
+
+
+def test_with_no_file_it_reads_the_last_days_turns_of_every_agent(home):
+    assert "no transcript here in the last day" in audit().stderr
+    openclaw.Sqlite(home, "old").add(openclaw.user(openclaw.BEAT), openclaw.reply("Long ago."), ago=200_000)
+    session = openclaw.Sqlite(home)
+    session.add(openclaw.user(openclaw.BEAT), openclaw.reply("Long ago."), ago=200_000)
+    session.add(openclaw.user(openclaw.BEAT), openclaw.reply("Today."))
+    now = {"timestamp": datetime.now(UTC).isoformat()}
+    for name, records in {
+        ".codex/sessions/2026/01/01/rollout-new.jsonl": recorded("codex-rollout-stalled"),
+        ".codex/sessions/2026/01/01/rollout-old.jsonl": recorded("codex-rollout-stalled"),
+        ".claude/projects/-srv/s.jsonl": claude_session("Go", None, "Soon."),
+    }.items():
+        put(home, {name: "".join(json.dumps(record | now) + "\n" for record in records)})
+    os.utime(home / ".codex/sessions/2026/01/01/rollout-old.jsonl", (1, 1))
+
+    found = sorted(Path(each["file"]).name for each in turns_of())
+    assert found == ["openclaw-agent.sqlite", "rollout-new.jsonl", "s.jsonl"]
 
 
 def test_another_database_is_a_clear_error(tmp_path):

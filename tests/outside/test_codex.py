@@ -1,12 +1,15 @@
 import json
 import shlex
+import tomllib
+from pathlib import Path
 
 import pytest
 
 from support.agents import events_of, only
-from support.outside import HERE, opened, python
-from unstall.agents import codex
+from support.outside import HERE, opened, python, rollout_line
+from support.worker import put
 from unstall.agents.base import AgentError, Notice, Refused, Reply, Spent, UsageLimit
+from unstall.agents.codex import agent as codex
 from unstall.agents.failures import ConversationTooLong
 from unstall.errors import UnstallError
 from unstall.records import Action
@@ -85,6 +88,45 @@ async def test_a_turn_aside_is_read_only_and_leaves_the_conversation_alone(root,
 
     assert tokens(await events_of(agent, "denied")) == 6000
     assert "resume" in arguments(root)
+
+
+OWN_PROFILE = 'default_permissions = "mine"'
+
+
+@pytest.mark.parametrize(
+    ("config", "request_", "base", "read_only"),
+    [
+        ("", {"work_only": lambda path: not path.endswith("TASKS.md")}, ":workspace", ["TASKS.md"]),
+        (OWN_PROFILE, {}, "mine", []),
+        (OWN_PROFILE, {"tools": "read"}, "mine", ["workspace"]),
+        ('default_permissions = ":danger-full-access"', {}, None, None),
+        ("sandbox_workspace_write.network_access = true", {"work_only": lambda path: False}, None, None),
+    ],
+)
+async def test_a_profile_closes_control_files_and_keeps_the_persons_rules(
+    root, home, config, request_, base, read_only
+):
+    put(home, {".codex/config.toml": config})
+    put(root, {"TASKS.md": "", "README.md": ""})
+    await events_of(await opened(root, agent="codex", command=REPLAY), "work", **request_)
+
+    profiles = [tomllib.loads(word)["permissions"]["unstall"] for word in arguments(root) if "extends" in word]
+    assert [(each["extends"], [Path(path).name for path in each["filesystem"]]) for each in profiles] == (
+        [(base, read_only)] if base else []
+    )
+    assert ("workspace-write" in arguments(root)) == (base is None)
+
+
+async def test_a_plan_costs_nothing(root, home):
+    counts = {"total_token_usage": {"input_tokens": 9}, "last_token_usage": {"input_tokens": 9}}
+    records = [
+        rollout_line("event_msg", type="user_message"),
+        rollout_line("event_msg", type="token_count", info=counts, rate_limits={"plan_type": "plus"}),
+    ]
+    put(home, {".codex/sessions/2026/01/01/rollout-t.jsonl": "".join(json.dumps(each) + "\n" for each in records)})
+    agent = await opened(root, agent="codex", command=printing({"type": "turn.completed"}))
+    assert [each.usage.cost for each in only(Spent, await events_of(agent))] == [0]
+    assert not agent.capabilities.billed
 
 
 def printing(*events, then=""):

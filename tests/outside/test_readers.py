@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.agents import only
-from support.outside import claude_turn, read_all, recorded, rollout_line
-from unstall.agents.base import Reply, Spent, Started
+from support.outside import claude_session, claude_turn, read_all, recorded, rollout_line
+from unstall.agents.base import AgentError, Notice, Reply, Spent, Started, UsageLimit
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.agents.transcripts.claude_code import ClaudeCodeReader
+from unstall.agents.transcripts.claude_session import ClaudeSessionReader
 from unstall.agents.transcripts.codex_exec import CodexExecReader
 from unstall.agents.transcripts.codex_rollout import CodexRolloutReader
 from unstall.agents.transcripts.codex_terms import unwrap
@@ -18,7 +19,8 @@ from unstall.records import Action, Edit, Usage
 
 SAMPLES = [
     (CodexExecReader, recorded("codex-exec-work") + recorded("codex-exec-dropped")),
-    (CodexRolloutReader, recorded("codex-rollout")),
+    (CodexRolloutReader, recorded("codex-rollout") + recorded("codex-rollout-script")),
+    (ClaudeSessionReader, claude_session("Go", ("Bash", {"command": "ls"}), "Listed.") * 2),
     (
         ClaudeCodeReader,
         claude_turn(("Bash", {"command": "ls"}, "a"), ("Write", {"file_path": "a", "content": ""}, "")) * 2,
@@ -119,6 +121,33 @@ def test_without_a_sandbox_nothing_is_a_denial():
     context = rollout_line("turn_context", sandbox_policy={"type": "danger-full-access"})
     assert only(Action, read_all(CodexRolloutReader(), records))[0].denied
     assert not only(Action, read_all(CodexRolloutReader(), [context, *records]))[0].denied
+
+
+def test_the_calls_of_a_script_stand_for_it():
+    items = read_all(CodexRolloutReader(), recorded("codex-rollout-script"))
+    read, patch, sum_only, stopped = only(Action, items)
+
+    assert (read.target, read.output) == ("cat TASKS.md", "- [ ] A\n")
+    assert patch.edits == (Edit("/srv/workspace/TASKS.md", "- [ ] A\n", "- [ ] A\nnote\n"),)
+    assert (sum_only.tool, sum_only.output) == ("script", "")
+    assert stopped.denied.endswith("it: /bin/bash: line 1: /usr/nope: Read-only file system")
+    assert not only(Notice, items)
+
+
+def test_a_limit_has_the_reset_time_of_its_record():
+    [ended] = only(Ended, read_all(CodexRolloutReader(), records := recorded("codex-rollout-limit")))
+    assert isinstance(ended.error, UsageLimit)
+    assert ended.error.resets_at == records[-2]["payload"]["rate_limits"]["primary"]["resets_at"]
+
+
+@pytest.mark.parametrize(("used", "kind"), [(100, UsageLimit), (40, AgentError)])
+def test_an_old_rollout_shows_a_failure_only_as_silence(used, kind):
+    limits = {"primary": {"used_percent": used, "resets_in_seconds": 600}}
+    records = [
+        rollout_line("event_msg", type="user_message", message="Go"),
+        rollout_line("event_msg", type="token_count", info=None, rate_limits=limits),
+    ]
+    assert [type(each.error) for each in only(Ended, read_all(CodexRolloutReader(), records * 2))] == [kind] * 2
 
 
 def test_claude_code_calls_get_their_kind_and_edits():

@@ -91,6 +91,13 @@ def test_turns_without_a_call_point_at_the_tools(root, server):
     assert "warn journal: No tool call was seen" in problems(root)
 
 
+def test_a_newer_transcript_format_is_named(root, home):
+    records = ({"type": "session_meta", "payload": {}}, {"type": "tool_batch", "payload": {}})
+    put(home, {".codex/sessions/2026/01/01/rollout-1.jsonl": "\n".join(map(json.dumps, records))})
+    found = problems(root, "--agent", "codex", "--command", sys.executable)
+    assert "newer than unstall knows (tool_batch)" in found
+
+
 def test_codex_is_checked_for_the_known_causes(root, home, monkeypatch):
     monkeypatch.delenv("CODEX_HOME", raising=False)
     assert "fail agent: Cannot find the program" in problems(root, "--agent", "codex", "--command", "./no-codex")

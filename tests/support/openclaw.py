@@ -91,6 +91,8 @@ class Sqlite:
             db.executemany(query, rows or [()])
 
     def add(self, *records, ago=0):
+        if not records:
+            return
         texts = [json.dumps(stamped(record, ago)) for record in records]
         rows = [(text, None) if len(text) < 500 else (None, zstandard.compress(text.encode())) for text in texts]
         self.execute(

@@ -54,3 +54,20 @@ def claude_turn(*calls, reply="Finished.", session="s", **result):
     usage = {"input_tokens": 100, "cache_read_input_tokens": 900, "output_tokens": 10}
     records.append({"type": "result", "subtype": "success", "total_cost_usd": 0.25, "usage": usage} | result)
     return [record | {"session_id": session} for record in records]
+
+
+def session_line(role, content, time="2026-01-01T00:00:00Z", message=None, **fields):
+    """A record of one of Claude Code's own session files, made up."""
+    said = {"role": role, "content": content} | (message or {})
+    return {"type": role, "sessionId": "s", "cwd": "/srv/workspace", "timestamp": time, "message": said} | fields
+
+
+def claude_session(prompt, call, reply, **fields):
+    """One turn of a session file. `call` is a tool and its input, or None."""
+    records = [session_line("user", prompt, **fields)]
+    if call:
+        use = {"type": "tool_use", "id": "t", "name": call[0], "input": call[1]}
+        usage = {"id": "m", "usage": {"input_tokens": 5, "cache_creation_input_tokens": 20}}
+        records += [session_line("assistant", [part], message=usage, **fields) for part in ({"type": "thinking"}, use)]
+        records.append(session_line("user", [{"type": "tool_result", "tool_use_id": "t", "content": "ok"}], **fields))
+    return [*records, session_line("assistant", [{"type": "text", "text": reply}], **fields)]

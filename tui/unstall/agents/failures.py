@@ -36,8 +36,9 @@ def _status(codes: str) -> str:
 
 
 _SAFETY_STOP = _words(
-    r"misalignment|(?:cyber|bio|content)_(?:policy|filter)|invalid.prompt|violat\w+ (?:our|the) usage polic"
-    r"|flagged (?:for|as) (?:possible|potential)|stopped for safety|for safety reasons"
+    r"misalignment|provider_refusal|(?:cyber|bio|content)_(?:policy|filter)|invalid.prompt"
+    r"|violat\w+ (?:our|the) usage polic|flagged (?:for|as) (?:possible|potential)"
+    r"|stopped for safety|for safety reasons"
 )
 _ALLOWANCE = _words(rf"{_ALLOWANCE_USED}|usage[ _]limit")
 _NO_CREDIT = _words(

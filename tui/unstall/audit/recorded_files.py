@@ -56,7 +56,8 @@ class RecordedFiles:
             edits = (*edits, *(found if command is action.target else (Edit(edit.path) for edit in found)))
         for edit in edits:
             name = self.name(edit.path)
-            if os.path.dirname(name) not in _SCRATCH and not self._is_cache(name):
+            # Commands fill and clear caches in passing, but a file tool edits a dependency on purpose.
+            if os.path.dirname(name) not in _SCRATCH and not (action.kind == "shell" and self._is_cache(name)):
                 self._edit(name, edit, action)
 
     def _is_cache(self, name: str) -> bool:

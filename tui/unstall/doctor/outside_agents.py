@@ -1,23 +1,31 @@
 """Reads an outside agent's own settings for what is known to make it talk instead of work."""
 
+import time
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
+from pathlib import Path
 
 from unstall.agents.openclaw.config import ToolPolicy, agent_in
-from unstall.agents.transcripts.codex_rollout import sessions_folder
+from unstall.agents.transcripts.codex_rollout import codex_home
+from unstall.audit.formats import conversations
+from unstall.audit.recent import codex_transcripts, openclaw_transcripts, written_since
 from unstall.doctor.finding import Finding
+from unstall.errors import UnstallError
+from unstall.text import one_line
 from unstall.workspace.layout import Layout
 
 LOW_EFFORT = ("none", "off", "minimal")
 _OPENCLAW_TOOLS = {"exec": "group:runtime", "write": "group:fs"}  # each with its group
+_RECENT_SECONDS = 3 * 86_400
 _LIMITED_PROFILES = ("minimal", "messaging")
 
 
 def examine_codex(layout: Layout) -> Iterator[Finding]:
     if not any((folder / ".git").exists() for folder in (layout.root, *layout.root.parents)):
         yield Finding("agent", "fail", "Codex works only in a git repository.", f"Run `git init` in {layout.root}.")
-    path = sessions_folder().with_name("config.toml")
+    yield from _examine_format("Codex", codex_transcripts())
+    path = codex_home() / "config.toml"
     try:
         config = tomllib.loads(path.read_text(encoding="utf-8"))
     except FileNotFoundError:
@@ -45,9 +53,33 @@ def examine_openclaw(layout: Layout) -> Iterator[Finding]:
             f"OpenClaw's tool policy switches off {' and '.join(hidden)}.",
             "Run `openclaw config set tools.profile coding`, and look at `tools.deny`, the agent's own too.",
         )
+    yield from _examine_format("OpenClaw", openclaw_transcripts(config))
+    if config.hides_calls(""):
+        text = f"OpenClaw records no calls of {config.model}, so turns are judged by the files and the reply alone."
+        yield Finding("agent", "ok", text)
     if config.thinking in LOW_EFFORT:
         fix = "Run `openclaw config set agents.defaults.thinkingDefault medium`."
         yield Finding("agent", "warn", f"OpenClaw's thinking level is {config.thinking}.", fix)
+
+
+def _examine_format(agent: str, transcripts: Iterable[Path]) -> Iterator[Finding]:
+    """Reads the agent's latest transcript, to see whether unstall understands all of it."""
+    since = time.time() - _RECENT_SECONDS
+    try:
+        unknown = next((kind for path in written_since(since, transcripts)[-1:] for kind in _unknown(path, since)), "")
+    except (UnstallError, OSError) as error:
+        unknown = str(error)
+    if unknown:
+        text = f"{agent}'s transcript format is newer than unstall knows ({one_line(unknown)})."
+        yield Finding("agent", "warn", f"{text} Turns are judged by the files.", "Upgrade unstall.")
+
+
+def _unknown(path: Path, since: float) -> Iterator[str]:
+    for reader, items in conversations(path, since):
+        for _ in items:
+            pass
+        if reader.unknown:
+            yield reader.unknown
 
 
 def _is_hidden(names: tuple[str, str], policies: tuple[ToolPolicy, ...]) -> bool:

@@ -1,71 +1,38 @@
 """One run of OpenClaw's command line a turn. What the agent does is read from its transcript as it goes."""
 
 import asyncio
+import logging
 import re
-import time
 import uuid
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
 from typing import Self
 
-import psutil
-
-from unstall.agents.base import AgentError, Capabilities, Event, TurnRequest
+from unstall.agents.base import AgentError, Capabilities, Event, Refused, Spent, TurnRequest, UsageLimit
+from unstall.agents.failures import ConversationTooLong
 from unstall.agents.harder import model_for
 from unstall.agents.openclaw.command_lines import CommandLines, Request
-from unstall.agents.openclaw.config import AgentConfig
-from unstall.agents.openclaw.sessions import find_log
+from unstall.agents.openclaw.config import PLAN_PROVIDERS, AgentConfig
+from unstall.agents.openclaw.heartbeat_rules import moved_rules
+from unstall.agents.openclaw.jobs import end_jobs
+from unstall.agents.openclaw.output import Output, read_output
+from unstall.agents.openclaw.run_log import RunLog, ThinkingRefused
 from unstall.agents.program import Program, find_program, running
-from unstall.agents.transcripts.base import Began, Ended, parse
-from unstall.agents.transcripts.following import Followed
 from unstall.agents.transcripts.openclaw import OpenClawReader
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
-from unstall.processes import end_tree
 from unstall.settings import Settings
-from unstall.text import one_line
+
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
 _ANSWER_SECONDS = 120
 _OWN_LIMIT_LATER = 60  # Its time limit only matters if unstall dies, so ours must come first.
 _LONGEST_LIMIT = 2_000_000  # seconds; Node's timers overflow a little later
-_SAME_START = 5  # seconds between OpenClaw's clock and the kernel's
 _TRUSTING_VERSIONS = ("2026.1.", "2026.2.", "2026.3.")
 _HIGHEST_THINKING = ("xhigh", "max", "ultra")
-_BAD_THINKING = re.compile(r'Thinking level "\w+" is (?:not|only) supported|Invalid thinking level')
-_HOPELESS = re.compile(r"unknown option|[Ii]nvalid config|Config invalid|Unknown (?:agent|model)|No API key found")
-
-
-class _ThinkingRefused(AgentError):
-    """The model does not have this thinking level, so the turn never began."""
-
-
-class _Turn:
-    """What the transcript has said of one run."""
-
-    def __init__(self, config: AgentConfig, conversation: str) -> None:
-        self.ended: Ended | None = None
-        self.has_begun = False
-        self.followed: Followed[OpenClawReader] | None = None
-        self._config = config
-        self.conversation = conversation
-        self._since = time.time()
-
-    def news(self, *, last: bool = False) -> Iterator[Event]:
-        try:
-            # Until the prompt shows, OpenClaw may yet move the conversation to a new transcript, as it does each night.
-            if not self.has_begun and (log := find_log(self._config, self.conversation)):
-                self.followed = Followed(log, OpenClawReader, self._since)
-            for item in self.followed.news() if self.followed else ():
-                if isinstance(item, Began):
-                    self.has_begun, self.ended = True, None
-                elif isinstance(item, Ended):
-                    self.ended = item
-                else:
-                    yield item
-        except (UnstallError, OSError) as error:
-            if last:  # Before that, the database may be only half made.
-                raise AgentError(str(error)) from error
+_CHATGPT_APIS = ("openai-chatgpt-responses", "openai-codex-responses")
 
 
 class OpenClawAgent:
@@ -76,9 +43,12 @@ class OpenClawAgent:
         self._settings = settings
         self._folder = folder
         self._in_flight = folder.path / "openclaw-run"  # names the conversation while a gateway runs its turn
-        self._background: dict[int, float] = {}
+        self._jobs: dict[int, float] = {}
         self._refused_levels: set[str] = set()
         self._conversation = ""
+        self._on_plan = settings.subscription or self._config.is_on_plan(settings.model)
+        self._hides_calls = self._config.hides_calls(settings.model)
+        self._credential = ""  # the kind that the last run used
 
     @classmethod
     async def open(cls, config: AgentConfig, settings: Settings, folder: StateFolder) -> Self:
@@ -98,115 +68,128 @@ class OpenClawAgent:
 
     @property
     def capabilities(self) -> Capabilities:
-        on_plan = self._config.is_on_plan(self._settings.model)
         # Later versions stop loading these for good, once their agent writes on top of anyone else's edit.
         guarded = () if self._version.startswith(_TRUSTING_VERSIONS) else ("memory.md", "user.md")
         return Capabilities(
-            f"openclaw {self._version}".strip(), rereads_memory=True, guarded=guarded, billed=not on_plan
+            f"openclaw {self._version}".strip(),
+            calls="hidden" if self._hides_calls else "reported",
+            rereads_memory=True,
+            guarded=guarded,
+            billed=not self._on_plan,
         )
 
     @property
     def has_context(self) -> bool:
         return bool(self._conversation)
 
-    async def run(self, order: TurnRequest) -> AsyncGenerator[Event, None]:
-        settings = self._settings
+    async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
         await self._end_gateway_run()
-        conversation = f"unstall-{uuid.uuid4()}"
-        if not order.aside:
+        conversation, prompt = f"unstall-{uuid.uuid4()}", request.prompt
+        if not request.aside:
+            if not self._conversation:
+                prompt = "\n".join(filter(None, (prompt, moved_rules(self._config))))
             conversation = self._conversation = self._conversation or conversation
-        model = model_for(order, settings)
-        seconds = min(int(settings.turn_seconds) + _OWN_LIMIT_LATER, _LONGEST_LIMIT)
-        for level in self._thinking(order):
-            request = Request(conversation, order.prompt, seconds, model, level)
+        # A conversation that is limited to reading cannot read a project that lies outside the workspace.
+        elif request.tools == "none" or (request.tools == "read" and not self._settings.project):
+            await self._limit_to_reading(conversation)
+        model = model_for(request, self._settings)
+        seconds = min(int(self._settings.turn_seconds) + _OWN_LIMIT_LATER, _LONGEST_LIMIT)
+        for level in self._thinking(request):
             try:
-                async with aclosing(self._attempt(request)) as events:
+                async with aclosing(self._run_once(Request(conversation, prompt, seconds, model, level))) as events:
                     async for event in events:
                         yield event
                 return
-            except _ThinkingRefused:
+            except ThinkingRefused:
+                if not level:
+                    raise
                 self._refused_levels.add(level)
+            except (ConversationTooLong, Refused):
+                self._forget(conversation)
+                raise
 
-    def _thinking(self, order: TurnRequest) -> list[str]:
+    async def _limit_to_reading(self, conversation: str) -> None:
+        if not self._version.startswith(_TRUSTING_VERSIONS) and await self._has_gateway():
+            try:
+                await _ask(self._commands.start_read_only(conversation), self._config, self._folder)
+            except AgentError as error:
+                log.warning("This OpenClaw cannot limit a conversation to reading: %s", error)
+
+    def _thinking(self, request: TurnRequest) -> list[str]:
         """The levels to try in turn. The last is OpenClaw's own choice, and none is below that."""
         own = self._config.thinking
-        if own in _HIGHEST_THINKING or not (order.force or order.harder):
+        if own in _HIGHEST_THINKING or not (request.force or request.harder):
             wanted = []
         elif own == "high":
             wanted = ["xhigh"]
         else:
-            wanted = ["xhigh", "high"] if order.harder else ["high"]
+            wanted = ["xhigh", "high"] if request.harder else ["high"]
         return [*(level for level in wanted if level not in self._refused_levels), ""]
 
-    async def _attempt(self, request: Request) -> AsyncGenerator[Event, None]:
+    async def _run_once(self, request: Request) -> AsyncGenerator[Event, None]:
         gateway = await self._has_gateway()
         command = self._commands.turn(request, gateway=gateway)
-        turn, is_over = _Turn(self._config, request.conversation), False
+        run, is_over = RunLog(self._config, request.conversation), False
         try:
             if gateway:
                 self._in_flight.write_text(request.conversation)
             async with running(command, self._config.workspace, self._folder) as program:
                 printing = asyncio.create_task(_printed(program))
                 try:
-                    while not (await asyncio.wait([printing], timeout=_POLL_SECONDS))[0]:
-                        for event in turn.news():
-                            yield event
+                    while not (await asyncio.wait([printing], timeout=_POLL_SECONDS))[0] and not run.is_hanging:
+                        for event in run.news():
+                            yield self._priced(event, run.reader)
+                    output = read_output(printing.result()) if printing.done() else Output()
                 finally:
                     printing.cancel()
-            for event in turn.news(last=True):
-                yield event
+            self._credential = output.credential or self._credential
+            for event in run.last_news(output):
+                yield self._priced(event, run.reader)
             # If the command failed and the transcript has no end, it may have lost a gateway that is still at work.
-            is_over = program.exit_code == 0 or turn.ended is not None
-            if failure := self._failure(turn, program, printing.result(), request):
-                is_over = is_over or isinstance(failure, _ThinkingRefused)
+            is_over = program.exit_code == 0 or run.ended is not None
+            if failure := run.failure(program, output):
+                is_over = is_over or isinstance(failure, ThinkingRefused | UsageLimit)
                 raise failure
         finally:
             self._commands.prompt_file.unlink(missing_ok=True)
-            self._note_background(turn)
+            self._note_jobs(run)
             if is_over:
                 self._in_flight.unlink(missing_ok=True)
             else:
-                await self._break_off(turn)
+                await self._break_off(run)
 
-    def _failure(self, turn: _Turn, program: Program, printed: str, request: Request) -> AgentError | None:
-        if turn.ended and turn.ended.error:
-            return turn.ended.error
-        if program.exit_code:
-            said = (parse(printed) or {}).get("error")
-            message = str(said.get("message")) if isinstance(said, dict) else ""
-            if request.thinking and not turn.has_begun and _BAD_THINKING.search(message or program.stderr):
-                return _ThinkingRefused(message)
-            text = f"OpenClaw failed: {one_line(message, 400)}" if message else str(program.failure())
-            return AgentError(text, fatal=not turn.has_begun and bool(_HOPELESS.search(message or program.stderr)))
-        if not turn.has_begun:
-            return AgentError(
-                f"OpenClaw ran, but left no transcript in {self._config.database.parents[1]}, so its calls cannot be "
-                "seen. If it keeps its state elsewhere, set OPENCLAW_STATE_DIR."
-            )
-        return None
+    def _priced(self, event: Event, reader: OpenClawReader) -> Event:
+        """Learns how each response was run and paid for, since OpenClaw may fall back to another model or to a key."""
+        if not isinstance(event, Spent):
+            return event
+        if reader.provider:
+            self._hides_calls = reader.api == "cli"
+            self._on_plan = self._settings.subscription or self._is_paid_by_plan(reader.provider, reader.api)
+        return replace(event, usage=replace(event.usage, cost=0.0)) if self._on_plan else event
 
-    async def _break_off(self, turn: _Turn) -> None:
-        if turn.conversation == self._conversation:
-            self.forget_all()
+    def _is_paid_by_plan(self, provider: str, api: str) -> bool:
+        is_signed_in = provider in self._config.subscriptions
+        if provider == "openai":
+            # The Codex harness also names the ChatGPT API when its key comes from the environment.
+            return api in _CHATGPT_APIS and (self._credential == "profile" if self._credential else is_signed_in)
+        return is_signed_in or provider in PLAN_PROVIDERS
+
+    async def _break_off(self, run: RunLog) -> None:
+        self._forget(run.conversation)
         # Its jobs go first: the end of one wakes the session, which is then ended too.
-        for step in (self._end_background, self._end_gateway_run, self._end_background):
-            self._note_background(turn)
-            await step()
+        await end_jobs(self._jobs)
+        await self._end_gateway_run()
+        self._note_jobs(run)
+        await end_jobs(self._jobs)
 
-    def _note_background(self, turn: _Turn) -> None:
-        for _ in turn.news():
+    def _note_jobs(self, run: RunLog) -> None:
+        for _ in run.news():
             pass
-        self._background |= turn.followed.reader.background if turn.followed else {}
+        self._jobs |= run.reader.background
 
-    async def _end_background(self) -> None:
-        """Ends the commands that OpenClaw put in the background, which even an abort leaves running."""
-        while self._background:
-            pid, started = self._background.popitem()
-            with suppress(psutil.Error, ValueError, OverflowError):
-                process = psutil.Process(pid)
-                # The pid may be one from inside a container, or have passed to another process.
-                if abs(process.create_time() - started) < _SAME_START and "OPENCLAW_SHELL" in process.environ():
-                    await asyncio.to_thread(end_tree, pid)
+    def _forget(self, conversation: str) -> None:
+        if conversation == self._conversation:
+            self.forget_all()
 
     async def _end_gateway_run(self) -> None:
         """A gateway goes on with a turn after the command that asked for it is gone."""
@@ -234,7 +217,7 @@ class OpenClawAgent:
         self._conversation = ""
 
     async def close(self) -> None:
-        await self._end_background()
+        await end_jobs(self._jobs)
         await self._end_gateway_run()
 
 

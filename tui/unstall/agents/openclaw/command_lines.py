@@ -50,6 +50,11 @@ class CommandLines:
         key = session_key(self.config, conversation)
         return self._call("sessions.delete", {"key": key, "deleteTranscript": False}, _GATEWAY_GRACE)
 
+    def start_read_only(self, conversation: str) -> list[str]:
+        """Only a gateway can limit one conversation's tools. It may then read the workspace, and nothing else."""
+        params: dict[str, object] = {"key": session_key(self.config, conversation), "permissionMode": "read-only"}
+        return self._call("sessions.create", params, _GATEWAY_GRACE)
+
     def _conversation(self, name: str) -> list[str]:
         if "--session-key" in self.usage:
             return [f"--agent={self.config.id}", f"--session-key={session_key(self.config, name)}"]

@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import msgspec
 
 from unstall.errors import UnstallError
 
+PLAN_PROVIDERS = frozenset({"openai-codex", "github-copilot", "claude-cli"})  # These have no other way to pay.
 _DEFAULT_PORT = 18789
 _DEEPEST_INCLUDE = 10
 _LARGEST_FILE = 2_000_000
@@ -28,12 +30,26 @@ class ToolPolicy(msgspec.Struct, rename="camel"):
     deny: list[str] = []
 
 
+class _Owner(msgspec.Struct, rename="camel"):
+    agent_id: str = ""
+
+
+class _Runtime(msgspec.Struct):
+    id: str = ""
+
+
+class _Model(msgspec.Struct, rename="camel"):
+    agent_runtime: _Runtime = msgspec.field(default_factory=_Runtime)
+
+
 class _Entry(msgspec.Struct, rename="camel"):
     id: str = "main"
     default: bool = False
     workspace: str = ""
     heartbeat: _Heartbeat | None = None
     model: str | dict[str, Any] = ""
+    models: dict[str, _Model] = {}
+    system_agent: _Owner = msgspec.field(default_factory=_Owner)
     thinking_default: str = ""
     tools: ToolPolicy = msgspec.field(default_factory=ToolPolicy)
 
@@ -42,6 +58,7 @@ class _Agents(msgspec.Struct):
     defaults: _Entry = msgspec.field(default_factory=_Entry)
     listed: list[_Entry] = msgspec.field(default_factory=list, name="list")  # older versions
     entries: dict[str, _Entry] = {}
+    ownership: str = ""
 
 
 class _Gateway(msgspec.Struct, rename="camel"):
@@ -55,7 +72,28 @@ class _Session(msgspec.Struct):
     store: str = ""
 
 
+class _Profile(msgspec.Struct):
+    """Says how a provider is signed in to. The secret itself is kept elsewhere."""
+
+    provider: str = ""
+    mode: str = ""
+
+
+class _Auth(msgspec.Struct):
+    profiles: dict[str, _Profile] = {}
+    order: dict[str, list[str]] = {}
+
+    def subscriptions(self) -> frozenset[str]:
+        """The providers whose first choice is a sign-in, which is what OpenClaw prefers unless it is given an order."""
+        return frozenset(
+            profile.provider
+            for name, profile in self.profiles.items()
+            if profile.mode in ("oauth", "token") and (self.order.get(profile.provider) or [name])[0] == name
+        )
+
+
 class _File(msgspec.Struct):
+    auth: _Auth = msgspec.field(default_factory=_Auth)
     agents: _Agents = msgspec.field(default_factory=_Agents)
     gateway: _Gateway = msgspec.field(default_factory=_Gateway)
     session: _Session = msgspec.field(default_factory=_Session)
@@ -69,15 +107,27 @@ class AgentConfig:
     workspace: Path
     session_index: Path  # beside the JSONL transcripts, if it keeps those
     database: Path  # if it keeps SQLite ones
+    shared_database: Path  # all agents'
     heartbeat_key: str  # the setting that would switch its heartbeat off; empty if it is off
     model: str
     thinking: str
     gateway: tuple[str, int]
     tools: tuple[ToolPolicy, ...] = ()  # the agent's own, then the shared one
+    subscriptions: frozenset[str] = frozenset()  # providers
+    runtimes: Mapping[str, str] = field(default_factory=dict)  # by model, where the config chooses one
 
     def is_on_plan(self, model: str) -> bool:
         """Whether a subscription pays for the model, or for its own if none is named."""
-        return (model or self.model).startswith(("openai-codex/", "github-copilot/"))
+        provider = (model or self.model).partition("/")[0]
+        return provider in self.subscriptions or not PLAN_PROVIDERS.isdisjoint((provider, self._runtime(model)))
+
+    def hides_calls(self, model: str) -> bool:
+        """Whether another vendor's command line runs the model. OpenClaw records no calls of such a one."""
+        return self._runtime(model).endswith("-cli")
+
+    def _runtime(self, model: str) -> str:
+        provider = (model or self.model).partition("/")[0]
+        return self.runtimes.get(model or self.model) or self.runtimes.get(f"{provider}/*") or provider
 
     def refuse_own_heartbeat(self) -> None:
         if self.heartbeat_key:
@@ -114,7 +164,8 @@ def agents() -> list[AgentConfig]:
         f"agents.entries.{name}": msgspec.structs.replace(entry, id=name) for name, entry in file.agents.entries.items()
     }
     entries = entries or {"agents.defaults": _Entry()}
-    default = max(entries.values(), key=lambda entry: entry.default)
+    named = file.agents.defaults.system_agent.agent_id.lower()
+    default = max(entries.values(), key=lambda entry: (entry.id.lower() == named, entry.default))
     # If any agent has a heartbeat of its own, only those beat.
     chosen = any(entry.heartbeat for entry in entries.values())
     return [
@@ -131,9 +182,10 @@ def _agent(file: _File, entry: _Entry, is_default: bool, heartbeat_key: str) -> 
     return AgentConfig(
         name,
         is_default,
-        _workspace(file, entry, is_default).resolve(),
+        _workspace(file, entry).resolve(),
         _path(store) if store else folder / "sessions" / "sessions.json",
         folder / "agent" / "openclaw-agent.sqlite",
+        _state_folder() / "state" / "openclaw.sqlite",
         heartbeat_key,
         model if isinstance(model, str) else str(model.get("primary", "")),
         entry.thinking_default or defaults.thinking_default,
@@ -142,14 +194,23 @@ def _agent(file: _File, entry: _Entry, is_default: bool, heartbeat_key: str) -> 
             int(port) if port.isdecimal() else gateway.port,
         ),
         (entry.tools, file.tools),
+        file.auth.subscriptions(),
+        {name: chosen.agent_runtime.id for name, chosen in (defaults.models | entry.models).items()},
     )
 
 
-def _workspace(file: _File, entry: _Entry, is_default: bool) -> Path:
-    shared = file.agents.defaults.workspace
-    if entry.workspace or (is_default and shared):
+def _has_shared_workspace(agents: _Agents, entry: _Entry) -> bool:
+    """`systemAgent` makes an agent the default, but does not give it the default workspace."""
+    if agents.listed:
+        return entry is max(agents.listed, key=lambda each: each.default)
+    return len(agents.entries) <= 1 or (entry.default and agents.ownership != "explicit")
+
+
+def _workspace(file: _File, entry: _Entry) -> Path:
+    shared, has_shared = file.agents.defaults.workspace, _has_shared_workspace(file.agents, entry)
+    if entry.workspace or (has_shared and shared):
         return _path(entry.workspace or shared)
-    if not is_default:
+    if not has_shared:
         is_newer = bool(shared and file.agents.entries)
         return _path(shared) / entry.id.lower() if is_newer else _state_folder() / f"workspace-{entry.id.lower()}"
     if named := _from_environment("OPENCLAW_WORKSPACE_DIR"):

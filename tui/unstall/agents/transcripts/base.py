@@ -85,19 +85,24 @@ class Reader(ABC):
 
     def feed(self, record: Record | None) -> list[Item]:
         """Takes the next record, or the None that `parse` made of a bad line."""
+        if record is None:
+            self.skipped += 1
+            is_loss = self.in_turn and not self.has_banners
+            return self._framed(not_understood(self.agent, "not JSON")) if is_loss else []
         items: list[Item] = []
         try:
-            if record is None:
-                raise Unknown("not JSON")
             for item in self.read(record):
                 items += self._framed(item)
         except (Unknown, msgspec.ValidationError) as error:
-            self.skipped += 1
-            if record is not None:
-                self.unknown = self.unknown or str(error)
-            if self.in_turn and not (record is None and self.has_banners):
-                items += self._framed(not_understood(self.agent, str(error)))
+            notice = self.skip(str(error))
+            items += self._framed(notice) if self.in_turn else []
         return items
+
+    def skip(self, what: str) -> Notice:
+        """Counts a record, or a part of one, that is not understood."""
+        self.skipped += 1
+        self.unknown = self.unknown or what
+        return not_understood(self.agent, what)
 
     def feed_line(self, line: bytes | str) -> list[Item]:
         return self.feed(parse(line)) if line.strip() else []

@@ -2,12 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import msgspec
 
 from unstall.agents.transcripts.base import Record, parse
-from unstall.agents.transcripts.codex_terms import unwrap
+from unstall.agents.transcripts.codex_terms import denial, unwrap
 from unstall.agents.transcripts.patches import patch_edits
 from unstall.records import Action, Edit
 
@@ -21,6 +22,7 @@ _WRAPPER = re.compile(
     r"|Process running with session ID (?P<session>\d+)\n)++",
     re.MULTILINE,
 )
+_FAILED_IN_SCRIPT = re.compile(r'"exit_code":[1-9]')
 _HEADING = re.compile(r"^Output:$\n?", re.MULTILINE)
 
 
@@ -61,6 +63,28 @@ def patch_action(edits: tuple[Edit, ...], folder: str, time: float) -> Action:
     edits = tuple(Edit(os.path.normpath(os.path.join(folder, edit.path)), edit.old, edit.new) for edit in edits)
     target = ", ".join(dict.fromkeys(edit.path for edit in edits))
     return Action("write", "apply_patch", target, edits=edits, started=time)
+
+
+@dataclass(slots=True)
+class Script:
+    """JavaScript that newer models send in place of calls. The commands and patches that it runs are logged apart."""
+
+    code: str  # empty for a call that waits for an earlier script
+    started: float
+    calls: list[Action] = field(default_factory=list)
+
+    def leftovers(self, output: str, time: float, *, sandboxed: bool) -> Iterator[Action]:
+        """What the script did beyond `calls`, as far as its output tells."""
+        # A command that the sandbox stops is logged nowhere else.
+        is_stopped = sandboxed and all(call.ok for call in self.calls) and _FAILED_IN_SCRIPT.search(output)
+        if is_stopped and (denied := denial(output.replace("\\n", "\n").replace('"output":"', "\n"))):
+            yield Action("shell", "exec_command", self.code, output, False, (), denied, self.started, time)
+        elif "tools.update_plan(" in self.code:
+            yield Action("plan", "update_plan", self.code, started=self.started, ended=time)
+        elif self.code and not self.calls:
+            # With no tools, a script can neither change nor find out anything.
+            tool, shown = ("exec", output.partition("Output:")[2]) if "tools." in self.code else ("script", "")
+            yield Action("other", tool, self.code, shown, started=self.started, ended=time)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,23 @@ import msgspec
 
 from unstall.agents.base import AgentError, Reply, Spent, UsageLimit
 from unstall.agents.failures import failure
-from unstall.agents.transcripts.base import Began, Ended, Item, Reader, Record, Source, Unknown, parse, seconds, text_of
-from unstall.agents.transcripts.codex_calls import Output, call_action, patch_action, read_output
+from unstall.agents.transcripts.base import (
+    Began,
+    Ended,
+    Item,
+    Reader,
+    Record,
+    Source,
+    Unknown,
+    parse,
+    seconds,
+    text_of,
+    unknown_tool,
+)
+from unstall.agents.transcripts.codex_calls import Output, Script, call_action, patch_action, read_output
+from unstall.agents.transcripts.codex_records import Completed, Context, EventMessage, Line, Problem, Response
 from unstall.agents.transcripts.codex_terms import INERT_TOOLS, Tokens, denial, unapproved, unwrap
-from unstall.agents.transcripts.patches import hunk_edits
+from unstall.agents.transcripts.patches import change_edits
 from unstall.records import Action, Edit
 from unstall.text import one_line
 
@@ -31,93 +44,12 @@ _REFUSAL = re.compile(r"\breject(ed)?\b|approval request failed|blocked by polic
 _MISTAKE = re.compile(r"unsupported call|failed to parse|\w+ (verification )?failed|aborted")
 
 
+def codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
 def sessions_folder() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "sessions"
-
-
-class _Line(msgspec.Struct):
-    type: str
-    payload: Record
-    timestamp: str = ""
-
-
-class _Context(msgspec.Struct):
-    cwd: str = ""
-    model: str = ""
-    source: object = None
-    sandbox_policy: Record = {}
-
-
-class _Response(msgspec.Struct):
-    type: str
-    role: str = ""
-    content: object = None
-    call_id: str = ""
-    name: str = ""
-    arguments: object = None
-    input: str = ""
-    action: Record | None = None
-    output: object = None
-
-
-class _Change(msgspec.Struct):
-    type: str
-    content: str = ""
-    unified_diff: str = ""
-
-
-class _Completed(msgspec.Struct):
-    type: str
-    id: str = ""
-    status: str = ""
-    content: object = None
-    command: list[str] = []
-    aggregated_output: str | None = None
-    exit_code: int | None = None
-    changes: dict[str, _Change] = {}
-
-
-class _Count(msgspec.Struct):
-    total_token_usage: Tokens
-    last_token_usage: Tokens
-
-
-class _Window(msgspec.Struct):
-    used_percent: float = 0
-    resets_at: float | str | None = None
-    resets_in_seconds: float | None = None  # early versions
-
-
-class _Limits(msgspec.Struct):
-    plan_type: str | None = None
-    primary: _Window | None = None
-    secondary: _Window | None = None
-
-    def resets_at(self, now: float) -> float | None:
-        """When the last of the limits that are used up lifts."""
-        times = [
-            seconds(window.resets_at)
-            if isinstance(window.resets_at, str)
-            else window.resets_at or now + (window.resets_in_seconds or 0)
-            for window in (self.primary, self.secondary)
-            if window and window.used_percent >= 100
-        ]
-        return max((time for time in times if time > now), default=None)
-
-
-class _Problem(msgspec.Struct):
-    message: str = ""
-    codex_error_info: object = None
-
-
-class _Event(msgspec.Struct):
-    type: str
-    message: str = ""
-    item: _Completed | None = None
-    info: _Count | None = None
-    rate_limits: _Limits | None = None
-    error: _Problem | str | None = None
-    codex_error_info: object = None
+    return codex_home() / "sessions"
 
 
 class CodexRolloutReader(Reader):
@@ -137,6 +69,7 @@ class CodexRolloutReader(Reader):
         self._error: AgentError | None = None
         self._answered = True  # the model has responded in this turn
         self._resets_at: float | None = None  # set while one of the plan's limits is used up
+        self._scripts: dict[str, Script] = {}  # those that are running, by the id of their call
         self._running: dict[str, str] = {}  # a command's session, and the call that started it
         self._polls: dict[str, str] = {}  # a call that waits for a command, and the call that started that
 
@@ -148,14 +81,14 @@ class CodexRolloutReader(Reader):
         return Ended(self._time, super().cut_off().error if self._marks_ends else self._error or self._silence())
 
     def read(self, record: Record) -> Iterator[Item]:
-        line = msgspec.convert(record, _Line)
+        line = msgspec.convert(record, Line)
         if line.type == "response_item":
             self._time = seconds(line.timestamp)
-            yield from self._response(msgspec.convert(line.payload, _Response))
+            yield from self._response(msgspec.convert(line.payload, Response))
         elif line.type == "event_msg":
-            yield from self._event(msgspec.convert(line.payload, _Event), seconds(line.timestamp))
+            yield from self._event(msgspec.convert(line.payload, EventMessage), seconds(line.timestamp))
         elif line.type in _KINDS:
-            context = msgspec.convert(line.payload, _Context)
+            context = msgspec.convert(line.payload, Context)
             self.workspace = context.cwd or self.workspace
             self.model = context.model or self.model
             if _is_chat(context.source):
@@ -164,11 +97,13 @@ class CodexRolloutReader(Reader):
         elif line.type not in _SILENT_KINDS:
             raise Unknown(line.type)
 
-    def _event(self, event: _Event, time: float) -> Iterator[Item]:
+    def _event(self, event: EventMessage, time: float) -> Iterator[Item]:
         match event.type:
             case "task_started" | "turn_started":
                 yield self.cut_off()
                 self._marks_ends, self._error = True, None
+            case "agent_message":
+                self._answered = True
             case "user_message":
                 yield from self._prompt(event.message, time)
             case "item_completed" if event.item:
@@ -184,14 +119,14 @@ class CodexRolloutReader(Reader):
                         self._answered = True
                         yield Spent(event.info.last_token_usage.since(Tokens()), self.model)
             case "error":
-                self._error = self._failure(_Problem(event.message, event.codex_error_info))
+                self._error = self._failure(Problem(event.message, event.codex_error_info))
             case "task_complete" | "turn_complete":
-                problem = _Problem(event.error) if isinstance(event.error, str) else event.error
+                problem = Problem(event.error) if isinstance(event.error, str) else event.error
                 yield Ended(time, self._failure(problem) if problem else self._error or self._silence())
             case "turn_aborted":
                 yield Ended(time, AgentError("The turn was interrupted."))
 
-    def _failure(self, problem: _Problem) -> AgentError:
+    def _failure(self, problem: Problem) -> AgentError:
         # Codex files an empty account and a plan without Codex under this code too, so only the words tell them apart.
         code = "" if problem.codex_error_info == "usage_limit_exceeded" else str(problem.codex_error_info or "")
         error = failure(self.agent, problem.message, code)
@@ -213,8 +148,9 @@ class CodexRolloutReader(Reader):
             self._error, self._answered = None, False
             self._running.clear()
             self._polls.clear()
+            self._scripts.clear()
 
-    def _completed(self, item: _Completed, time: float) -> Iterator[Item]:
+    def _completed(self, item: Completed, time: float) -> Iterator[Item]:
         """Newer versions also log what each call did. Only this shows the calls that a model makes from a script."""
         if item.type == "UserMessage":
             yield from self._prompt(text_of(item.content), time)
@@ -223,19 +159,23 @@ class CodexRolloutReader(Reader):
             output = Output(item.aggregated_output or "", True, int(item.status != "completed"))
             action = self._finished(call, output, time)
             denied = unapproved(item.status, never_ran=call.kind == "shell" and item.exit_code is None)
+            action = replace(action, denied=denied) if denied else action
             self._answered = True
-            yield replace(action, denied=denied) if denied else action
+            for script in self._scripts.values():
+                script.calls.append(action)
+            yield action
+        elif item.type.endswith("ToolCall") and self._scripts:
+            yield unknown_tool(item.tool or item.type)
 
-    def _unannounced(self, item: _Completed, time: float) -> Action:
+    def _unannounced(self, item: Completed, time: float) -> Action:
         if item.type == "CommandExecution":
-            return Action("shell", "exec_command", unwrap(item.command), started=time)
+            return Action("shell", "exec_command", unwrap(item.command), started=self._time or time)
         edits: list[Edit] = []
         for path, change in item.changes.items():
-            written = Edit(path, None, change.content if change.type == "add" else "")
-            edits += hunk_edits(path, change.unified_diff) if change.type == "update" else [written]
+            edits += change_edits(path, change.type, change.unified_diff or change.content, change.move_path)
         return patch_action(tuple(edits), self.workspace, time)
 
-    def _response(self, item: _Response) -> Iterator[Item]:
+    def _response(self, item: Response) -> Iterator[Item]:
         self._answered = self._answered or item.role in ("", "assistant")
         match item.type:
             case "message" if item.role == "assistant":
@@ -244,6 +184,8 @@ class CodexRolloutReader(Reader):
                 yield from self._call(item.call_id, item.name, str(item.arguments or item.input))
             case "local_shell_call":
                 yield from self._call(item.call_id, "local_shell", msgspec.json.encode(item.action).decode())
+            case "function_call_output" | "custom_tool_call_output" if script := self._scripts.pop(item.call_id, None):
+                yield from script.leftovers(text_of(item.output), self._time, sandboxed=self._sandboxed)
             case "function_call_output" | "custom_tool_call_output":
                 yield from self._output(item.call_id, read_output(text_of(item.output)))
             case "web_search_call":
@@ -253,6 +195,9 @@ class CodexRolloutReader(Reader):
                 raise Unknown(kind)
 
     def _call(self, call_id: str, name: str, arguments: str) -> Iterator[Item]:
+        if name == "exec" or (name == "wait" and "cell_id" in arguments):
+            self._scripts[call_id] = Script(arguments if name == "exec" else "", self._time)
+            return
         if name == "write_stdin":
             given = parse(arguments) or {}
             # Waiting for a slow command is part of that command, not a string of calls that show nothing.

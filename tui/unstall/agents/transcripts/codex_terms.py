@@ -30,6 +30,7 @@ INERT_TOOLS = frozenset(
         "read_mcp_resource",
         "request_user_input",
         "tool_search",
+        "script",
         "sleep",
     }
 )

@@ -8,7 +8,7 @@ from typing import Any
 
 import zstandard
 
-from unstall.agents.transcripts.base import Record, parse
+from unstall.agents.transcripts.base import Record, parse, seconds
 from unstall.errors import UnstallError
 
 HEADER = b"SQLite format 3\0"
@@ -71,6 +71,11 @@ class SessionRows:
             record = _record(row)
             self._seq, self._last_id = row["seq"], _id(record)
             yield record
+
+    def last_time(self) -> float:
+        """That of the session's last record, or 0 if it does not say."""
+        last = [_record(row) or {} for row in self._select("seq >= ? ORDER BY seq DESC LIMIT 1")]
+        return seconds(str(last[0].get("timestamp"))) if last else 0
 
     def _select(self, condition: str) -> Iterator[sqlite3.Row]:
         query = f"SELECT * FROM transcript_events WHERE session_id = ? AND {condition}"

@@ -24,6 +24,16 @@ def patch_edits(patch: str) -> tuple[Edit, ...]:
     return tuple(edits)
 
 
+def change_edits(path: str, kind: str, diff: str | None, moved_to: str | None = None) -> list[Edit]:
+    """The edits in Codex's account of one changed file. The `diff` of a new file is its text; None if not shown."""
+    if kind == "delete":
+        return [Edit(path, None, "")]
+    edits = (hunk_edits(path, diff or "") if kind == "update" else []) or [
+        Edit(path, None, diff if kind == "add" else None)
+    ]
+    return [*edits, Edit(path, None, ""), Edit(moved_to)] if moved_to else edits
+
+
 def hunk_edits(path: str, diff: str) -> list[Edit]:
     """The edits in the `@@` hunks of one file."""
     sides = ((_side(hunk, " -"), _side(hunk, " +")) for hunk in _HUNK.split(diff))
