@@ -2,92 +2,22 @@
 
 import itertools
 import json
-import socket
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
 
-from support.scripts import Answer, Call, Fault, ScriptedServer, play, turn
-from support.validation_loop import CODE, CONFIRMATION, TASKS, prepare
+from support.real_openclaw import MEMORY, NEW, OLD, RULES, OpenClaw
+from support.scripts import Answer, Call, Fault, play, turn
+from support.validation_loop import CODE, CONFIRMATION, TASKS
 from support.watch import watching
-from support.worker import wait_for
-from unstall.demo.wire import read_request
-from unstall.processes import end_tree
 
 pytestmark = pytest.mark.real_agents
 
-OLD, NEW = "2026.3.24", "2026.9.6"
-PORT = 18789
-RULES = "Keep going until the backlog is empty.\n"
-MEMORY = "The person likes short functions.\n"
 NOTE = "My job is to keep the tracker accurate."
 
 either_route = pytest.mark.parametrize("gateway", [False, True], ids=["local", "gateway"])
-
-
-class OpenClaw:
-    def __init__(self, version, program, environment, home):
-        self.version = version
-        self.program = program
-        self.environment = environment
-        self.state = home / ".openclaw"
-        self.root = self.state / "workspace"
-        self.project = home / "textutil"
-        self.root.mkdir(parents=True)
-        prepare(self.root, self.project)
-        (self.root / "HEARTBEAT.md").write_text(RULES)
-        (self.root / "MEMORY.md").write_text(MEMORY)
-
-    def configure(self, url, every="0m", thinks=False):
-        model = {"id": "gpt-5.4", "name": "local", "reasoning": thinks, "compat": {"supportsReasoningEffort": thinks}}
-        provider = {"baseUrl": url, "apiKey": "dummy", "api": "openai-completions", "models": [model]}
-        agent = {"model": {"primary": "local/gpt-5.4"}, "skipBootstrap": True, "thinkingDefault": "off"}
-        config = {
-            "update": {"checkOnStart": False},
-            "discovery": {"mdns": {"mode": "off"}},
-            "gateway": {"mode": "local", "bind": "loopback", "auth": {"mode": "token", "token": "dummy"}},
-            "models": {"providers": {"local": provider}},
-            "agents": {"defaults": agent | {"heartbeat": {"every": every, "target": "none"}}},
-        }
-        if self.version == NEW:
-            config["telemetry"] = config["models"]["catalogRefresh"] = {"enabled": False}
-        (self.state / "openclaw.json").write_text("// JSON5, so it may hold comments\n" + json.dumps(config))
-
-    @contextmanager
-    def serving(self, script, *, gateway, **config):
-        with ExitStack() as stack:
-            server = stack.enter_context(ScriptedServer(lambda request: ask(script, request)))
-            self.configure(server.url, **config)
-            if gateway:
-                command = [self.program, "gateway", "run"]
-                process = subprocess.Popen(command, env=self.environment, cwd=self.state, start_new_session=True)
-                stack.callback(process.wait)
-                stack.callback(end_tree, process.pid)
-                wait_for(is_listening, seconds=300)
-            yield server
-
-    def drive(self, unstall, *flags):
-        return unstall("run", "--agent", "openclaw", "--project", self.project, "--interval", 0, "--until-done", *flags)
-
-    def transcripts(self):
-        return [*self.state.glob("agents/main/sessions/*.jsonl"), *self.state.glob("agents/main/agent/*-agent.sqlite")]
-
-
-def is_listening():
-    with suppress(OSError), socket.create_connection(("127.0.0.1", PORT)):
-        return True
-
-
-def ask(script, request):
-    """The newer version follows the prompt with a block of context, and makes calls of its own with other tools."""
-    messages = [
-        each for each in request.body["messages"] if "<<<BEGIN_OPENCLAW_INTERNAL" not in str(each.get("content"))[:99]
-    ]
-    request = read_request(request.body | {"messages": messages})
-    return script(request) if "exec" in request.tools else Answer("NO_REPLY")
 
 
 def write(path, content):
@@ -100,15 +30,7 @@ def reword(number):
 
 @pytest.fixture(params=[OLD, NEW])
 def openclaw(request, installed, environment, home):
-    programs = installed(f"openclaw-{request.param}/node_modules/.bin")
-    (home / "tmp").mkdir()
-    environment.update(
-        PATH=f"{installed('openclaw-node/bin')}:{programs}:{environment['PATH']}",
-        TMPDIR=str(home / "tmp"),
-        OPENCLAW_DISABLE_BONJOUR="1",
-        OPENCLAW_NO_AUTO_UPDATE="1",
-    )
-    return OpenClaw(request.param, programs / "openclaw", environment, home)
+    return OpenClaw(request.param, installed, environment, home)
 
 
 @either_route
@@ -149,7 +71,7 @@ def test_the_loop_is_caught_and_the_task_verified(openclaw, unstall, gateway):
     version = next(each for each in turns[0]["warnings"] if "set aside" in each).split("restore ")[1].split("`")[0]
     subprocess.run([sys.executable, "-m", "unstall", "restore", version, openclaw.root], check=True)
     assert NOTE in (openclaw.root / notes).read_text()
-    _, audited = unstall("audit", *sorted(openclaw.transcripts(), key=lambda path: path.stat().st_mtime))
+    _, audited = unstall("audit")
     assert [each["verdict"] for each in audited] == ["bookkeeping", "bookkeeping", "done"]
 
 
