@@ -70,7 +70,7 @@ async def test_force_requires_a_work_tool_of_the_first_response_only(root, api):
     async with scripted(root, play(turn("DONE", write("a.py", ""))), api=api) as (agent, server):
         await events_of(agent, force=True)
     first, second = server.requests
-    assert (first.forced, first.tools) == (True, ("write_file", "edit_file", "shell"))
+    assert (first.forced, first.tools) == (True, ("write_file", "edit_file", "shell", "stop"))
     assert not second.forced
     assert "read_file" in second.tools
 

@@ -1,6 +1,8 @@
 from support.agents import events_of, only
 from support.builtin import scripted
-from support.scripts import Answer, play, read, shell, turn, write
+from support.scripts import Answer, Call, play, read, shell, turn, write
+from unstall.agents.base import Reply
+from unstall.agents.builtin.schemas import offered
 from unstall.records import Action
 
 
@@ -39,3 +41,16 @@ async def test_news_after_an_edit_goes_with_the_last_result_of_its_response(root
     async with scripted(root, script) as (agent, server):
         await events_of(agent, after_edit=after_edit)
     assert server.requests[-1].results == ("[exit 0]", "Wrote a.py.", "[exit 0]\nThe check passes.")
+
+
+async def test_a_required_call_can_be_a_question(root, api):
+    async with scripted(root, play(turn("", Call("stop", {"reply": "Which one?"}))), api=api) as (agent, server):
+        events = await events_of(agent, force=True)
+    assert (only(Reply, events), only(Action, events), len(server.requests)) == ([Reply("Which one?")], [], 1)
+
+
+def test_openais_models_get_patches_and_one_list_of_tools():
+    usual = offered("gpt-5.4", "all", is_forced=False)
+    assert "apply_patch" in usual and "edit_file" not in usual
+    assert offered("gpt-5.4", "all", is_forced=True) == usual
+    assert "apply_patch" not in offered("qwen3", "all", is_forced=False)

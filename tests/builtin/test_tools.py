@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from support.builtin import actions_of
 from support.scripts import Call, edit, read, shell, write
 from unstall.agents.builtin.disk import LARGEST_FILE, Disk
-from unstall.agents.builtin.editing import edit_file, read_file
+from unstall.agents.builtin.editing import Editor, page
+from unstall.masking import Masker
 from unstall.records import Edit
 from unstall.settings import Settings, config_file
 from unstall.workspace.layout import Layout
@@ -67,11 +68,10 @@ async def test_calls_that_cannot_work_say_why_and_change_nothing(root):
         (read("pipe"), "not a plain file"),
         (write("pipe", ""), "not a plain file"),
         (read("huge"), "over 20 MB"),
-        (read("."), "a folder"),
         (write("folder", ""), "a folder"),
         (read("loop"), "symbolic links"),
         (read("a\0b"), "Bad argument"),
-        (write("a.py", "\ud800"), "Bad argument"),
+        (write("a.py", "\ud800"), "has no"),
         (write(".git/hooks/pre-commit", ""), "version control"),
         (write("lib/.GIT/config", ""), "version control"),
     ]
@@ -141,19 +141,32 @@ lines = st.lists(st.text("ab \t.*\\é", max_size=30), min_size=1, max_size=30)
 
 
 @given(lines)
-def test_the_pages_of_a_file_add_up_to_it(tmp_path_factory, lines):
-    path = tmp_path_factory.mktemp("pages").resolve() / "file"
-    path.write_bytes(text := "".join(f"{line}\n" for line in lines).encode())
+def test_the_pages_of_a_file_add_up_to_it(lines):
+    text = "".join(f"{line}\n" for line in lines)
     whole, line = "", "1"
     while line:
-        page, _, rest = read_file(disk_of(path.parent), path, int(line), 40).partition("[More follows")
-        whole, line = whole + page, rest.partition("=")[2].rstrip(".]")
-    assert whole.encode() == text
+        shown, _, rest = page(text, int(line), 40).partition("[More follows")
+        whole, line = whole + shown, rest.partition("=")[2].rstrip(".]")
+    assert whole == text
 
 
-@given(lines, lines, st.sampled_from(["\n", "\r\n"]))
-def test_an_edit_changes_nothing_but_its_match(tmp_path_factory, around, new, end):
+@given(
+    lines,
+    st.lists(st.text("ab \t.*\\", max_size=30), min_size=1),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "latin-1", "utf-16", "gb18030"]),
+)
+def test_an_edit_changes_nothing_but_its_match(tmp_path_factory, around, new, end, codec):
     path = tmp_path_factory.mktemp("edits").resolve() / "file"
-    path.write_bytes(end.join([*around, "OLD", "TEXT", *around]).encode())
-    edit_file(disk_of(path.parent), path, "OLD\nTEXT", "\n".join(new))
-    assert path.read_bytes() == end.join([*around, *new, *around]).encode()
+    path.write_bytes(end.join([*around, "OLD", "TEXT", *around]).encode(codec))
+    Editor(disk_of(path.parent), Masker()).replace(path, "OLD\nTEXT", "\n".join(new))
+    assert path.read_bytes() == end.join([*around, *new, *around]).encode(codec)
+
+
+@given(st.lists(st.sampled_from([b"\r\n", b"\n", b"\r", b"a", b"\xfc", b"\x81", b"\xc3\xa9", b"\xef\xbb\xbf"])))
+def test_any_file_that_is_written_back_with_one_change_keeps_its_other_bytes(tmp_path_factory, pieces):
+    path = tmp_path_factory.mktemp("bytes").resolve() / "file"
+    path.write_bytes(before := b"".join(pieces) + b"\nlimit = 1")
+    editor = Editor(disk_of(path.parent), Masker())
+    editor.write(path, editor.read(path, 1, 10_000).replace("limit = 1", "limit = 2"))
+    assert path.read_bytes() == before.replace(b"limit = 1", b"limit = 2")

@@ -24,6 +24,12 @@ OVERFLOWS = [
 ]
 
 
+def big_reads(root):
+    for name in "abcdef":
+        (root / name).write_text("a line of text\n" * 400)
+    return map(read, "abcdef")
+
+
 def tokens(request):
     return len(json.dumps(request.body)) // 3
 
@@ -42,8 +48,7 @@ async def test_a_long_run_stays_in_the_window_and_is_seldom_trimmed(root, api):
 
 @pytest.mark.parametrize("overflow", OVERFLOWS)
 async def test_an_overflow_inside_a_turn_is_survived(root, api, overflow):
-    (root / "big.txt").write_text("a line of text\n" * 400)
-    steps = play(turn("Read it all.", *[read("big.txt")] * 6))
+    steps = play(turn("Read it all.", *big_reads(root)))
     async with scripted(root, lambda r: overflow if tokens(r) > 4096 else steps(r), api=api) as (agent, server):
         assert only(Reply, await events_of(agent, "The task.")) == [Reply("Read it all.")]
     assert server.requests[-1].prompt == "The task."
@@ -51,8 +56,7 @@ async def test_an_overflow_inside_a_turn_is_survived(root, api, overflow):
 
 
 async def test_an_overflow_in_unknown_words_is_met_by_sending_less(root, api):
-    (root / "big.txt").write_text("a line of text\n" * 400)
-    steps = play(turn("Read it all.", *[read("big.txt")] * 6))
+    steps = play(turn("Read it all.", *big_reads(root)))
     overflow = Fault(400, message="Die Eingabe passt nicht.")
     async with scripted(root, lambda r: overflow if tokens(r) > 4096 else steps(r), api=api) as (agent, server):
         assert only(Reply, await events_of(agent, "The task.")) == [Reply("Read it all.")]
@@ -81,3 +85,26 @@ def test_fitting_reaches_the_room_and_keeps_the_newest_step(turns, extra):
     assert conversation.size <= room
     assert conversation.turns[-1].steps[-1] is newest
     assert conversation.turns[-1].prompt.startswith("Task.")
+
+
+async def test_old_output_is_masked_in_a_few_large_steps(root):
+    for number in range(40):
+        (root / str(number)).write_text(f"line of file {number}\n" * 200)
+    async with scripted(root, play(*(turn("Read.", read(str(number))) for number in range(40)))) as (agent, server):
+        for _ in range(40):
+            await events_of(agent)
+    sent = [request.body["messages"] for request in server.requests]
+    assert 2 <= sum(later[: len(earlier)] != earlier for earlier, later in pairwise(sent)) <= 4
+    assert sum(message["role"] == "user" for message in sent[-1]) == 40
+    assert "line of file 0" not in str(sent[-1]) and "line of file 38" in str(sent[-1])
+
+
+def test_a_repeated_output_is_sent_again_only_when_the_first_is_gone():
+    conversation = Conversation()
+    steps = conversation.begin("Task.").steps
+    for _ in range(5):
+        steps.append(Step("m", [{}], [Call("id", "shell", "{}", "failed\n" * 100)]))
+        conversation.shorten_if_repeated(steps[-1].calls[0])
+    assert ["failed" in step.calls[0].result for step in steps] == [True, False, False, False, False]
+    conversation.mask_old_output(500)
+    assert ["failed" in step.calls[0].result for step in steps] == [False, False, True, True, True]

@@ -71,7 +71,7 @@ def test_a_model_that_is_not_listed_or_priced_is_named(root, server):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        (lambda request: Answer("I will."), "tools seem to be switched off"),
+        (lambda request: Answer("I will."), "it will edit in plain text"),
         (lambda request: Answer("ready") if request.forced else CALL, "ignores a required tool call"),
         (lambda request: Fault(401, message="Bad key dummy-key-for-tests"), "refused the key (Bad key [secret])"),
     ],

@@ -7,6 +7,7 @@ from support.scripts import play, turn
 from unstall.agents.registry import Setup, open_agent
 from unstall.demo.server import ScriptedServer
 from unstall.journal.folder import StateFolder
+from unstall.masking import Masker
 from unstall.records import Action
 from unstall.sandbox import Shell
 from unstall.settings import Settings
@@ -20,7 +21,7 @@ async def opened(root, **options):
     folder.create()
     shell = await Shell.open(settings, layout, folder)
     try:
-        agent = await open_agent(Setup(settings, layout, folder, shell, nobody))
+        agent = await open_agent(Setup(settings, layout, folder, shell, nobody, Masker.for_workspace(layout)))
         try:
             yield agent
         finally:

@@ -29,6 +29,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     fallback_model: str = ""
     base_url: str = ""
     api: Literal["responses", "chat"] | None = None  # None: Responses for OpenAI, Chat Completions elsewhere
+    edits: Literal["auto", "tools", "text"] = "auto"  # how the built-in agent's model edits; auto finds out
     effort: str = "medium"
     context_window: Positive | None = None
     max_output_tokens: Positive | None = None

@@ -4,15 +4,11 @@ from collections.abc import AsyncIterator
 
 import openai
 
-from unstall.agents.base import TurnRequest
-from unstall.agents.builtin.apis import Response
-from unstall.agents.builtin.conversation import Conversation
 from unstall.agents.builtin.endpoint import Endpoint
-from unstall.agents.builtin.faults import CutOff, explain
+from unstall.agents.builtin.faults import explain
 from unstall.agents.builtin.listing import Listing, ask_about
-from unstall.agents.builtin.model import Model
-from unstall.agents.builtin.tools import schemas
 from unstall.doctor.finding import Finding
+from unstall.doctor.tool_calls import try_tool_calls
 from unstall.prices import priced
 from unstall.records import Usage
 from unstall.settings import DEFAULT_MODEL, Settings
@@ -20,8 +16,6 @@ from unstall.text import one_line
 
 _SECONDS = 10
 _SMALL_WINDOW = 8000
-_ASK_FOR_A_CALL = "Call write_file now, with the path hello.txt and the content hello."
-_ASK_FOR_WORDS = "Answer with the one word: ready."
 
 
 async def examine_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[Finding]:
@@ -43,7 +37,7 @@ async def examine_endpoint(settings: Settings, *, call: bool) -> AsyncIterator[F
     if reached.level == "fail":
         return
     if call:
-        yield await _try_tools(settings)
+        yield await try_tool_calls(settings)
     else:
         yield Finding("endpoint", "ok", "Tool calls were not tried.", "`--call` tries them, with two small paid calls.")
 
@@ -78,40 +72,3 @@ async def _list_models(endpoint: Endpoint, model: str) -> Finding:
     return Finding(
         "endpoint", "warn", f"{server} does not list {model}.", f"Give --model one of: {one_line(', '.join(names))}"
     )
-
-
-async def _try_tools(settings: Settings) -> Finding:
-    model = Model(settings)
-    try:
-        if not await _calls_a_tool(model, _ASK_FOR_A_CALL, required=False):
-            return Finding(
-                "endpoint",
-                "fail",
-                "The model made no tool call when told to, so tools seem to be switched off.",
-                "Use a model that has them, and turn them on in the server "
-                "(llama.cpp: --jinja; vLLM: --enable-auto-tool-choice).",
-            )
-        if not await _calls_a_tool(model, _ASK_FOR_WORDS, required=True):
-            return Finding(
-                "endpoint",
-                "warn",
-                "The server ignores a required tool call, so the `force` rung can only ask for one.",
-                "Use a server that honours `tool_choice`, such as llama.cpp or vLLM.",
-            )
-    finally:
-        await model.close()
-    return Finding("endpoint", "ok", "The model calls tools, and the server honours a required call.")
-
-
-async def _calls_a_tool(model: Model, prompt: str, *, required: bool) -> bool:
-    """Sends a request as the agent would. No call that comes back is run."""
-    conversation = Conversation()
-    conversation.begin(prompt)
-    tools = schemas(only_work=True)
-    must_call = [tool["name"] for tool in tools] if required else []
-    events = model.respond(conversation, TurnRequest(prompt), tools, must_call=must_call)
-    try:
-        responses = [event async for event in events if isinstance(event, Response)]
-    except CutOff:
-        return False
-    return bool(responses[-1].calls)

@@ -2,6 +2,7 @@
 
 from unstall.agents.base import Agent
 from unstall.agents.builtin.agent import BuiltinAgent
+from unstall.agents.builtin.habits import Habits
 from unstall.agents.builtin.model import Model
 from unstall.agents.builtin.tools import Tools
 from unstall.agents.registry import Setup
@@ -9,7 +10,7 @@ from unstall.agents.registry import Setup
 
 async def open_agent(setup: Setup) -> Agent:
     settings = setup.settings
-    tools = Tools(setup.layout, setup.shell, settings.command_seconds)
+    tools = Tools(setup.layout, setup.shell, setup.masker, settings.command_seconds)
     model = Model(settings)
     await model.look_up(model.name)  # so that the first prompt is made for the right window
-    return BuiltinAgent(model, tools, billed=not settings.subscription)
+    return BuiltinAgent(model, tools, Habits(model.server, settings.edits), billed=not settings.subscription)

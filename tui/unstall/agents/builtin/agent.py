@@ -1,70 +1,69 @@
-"""The tool loop."""
+"""The built-in agent: keeps the conversation, and runs each turn in it."""
 
-import time
+import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import replace
 
-from unstall.agents.base import Capabilities, Event, Reply, Started, TurnRequest
-from unstall.agents.builtin.apis import Response
-from unstall.agents.builtin.conversation import Conversation, Step
+from unstall.agents.base import AgentError, Capabilities, Event, Notice, TurnRequest
+from unstall.agents.builtin.conversation import Conversation
+from unstall.agents.builtin.habits import Habits
 from unstall.agents.builtin.model import Model
-from unstall.agents.builtin.tools import Tools, describe, schemas
+from unstall.agents.builtin.tool_loop import ToolLoop
+from unstall.agents.builtin.tools import Tools
 
-_MOST_PREAMBLES = 3  # responses in a row that hold only commentary
-_INTERRUPTED = "The turn ended while this ran. It may have done part of its work."
+# How Ollama, llama.cpp, vLLM and OpenRouter say that a model, as they serve it, takes no tools.
+TAKES_NO_TOOLS = re.compile(r"not support tools|requires --jinja|--enable-auto-tool-choice|support tool use")
 
 
 class BuiltinAgent:
-    def __init__(self, model: Model, tools: Tools, *, billed: bool) -> None:
+    def __init__(self, model: Model, tools: Tools, habits: Habits, *, billed: bool) -> None:
         self._model = model
         self._tools = tools
-        self.conversation = Conversation()
+        self._habits = habits
         self._billed = billed
+        self.conversation = Conversation()
 
     @property
     def capabilities(self) -> Capabilities:
-        name, window = self._model.name, self._model.window
-        return Capabilities(name, calls="lockstep", takes_instructions=True, window=window, billed=self._billed)
+        return Capabilities(
+            self._model.name,
+            calls="lockstep",
+            takes_instructions=True,
+            window=self._model.window,
+            edits_as_text=self._habits.edits_as_text(self._model.name),
+            billed=self._billed,
+        )
 
     @property
     def has_context(self) -> bool:
         return self.conversation.has_answers
 
     async def run(self, request: TurnRequest) -> AsyncGenerator[Event, None]:
-        conversation = Conversation() if request.aside else self.conversation
-        turn = conversation.begin(request.prompt)
-        must_call, preambles = request.force and request.tools == "all", 0
-        while True:
-            response = Response()
-            tools = schemas(only_work=False, access=request.tools)
-            required = [tool["name"] for tool in schemas(only_work=True)] if must_call else []
-            stream = self._model.respond(conversation, request, tools, must_call=required)
-            async with aclosing(stream):
-                async for event in stream:
-                    if isinstance(event, Response):
-                        response = event
-                    else:
-                        yield event
-            if response.items:
-                turn.steps.append(Step(self._model.name_for(request), response.items, response.calls))
-            if response.text.strip():
-                yield Reply(response.text)
-            if request.tools == "none":
-                return
-            has_edited = False
-            for call in response.calls:
-                yield Started(action := replace(describe(call), started=time.time()))
-                call.result = _INTERRUPTED
-                action, call.result = await self._tools.run(call, action, request, self._model.result_limit)
-                yield replace(action, ended=time.time())
-                has_edited = has_edited or bool(action.edits)
-            if has_edited and request.after_edit and (news := await request.after_edit()):
-                response.calls[-1].result += f"\n{news}"
-            preambles = 0 if response.calls else preambles + 1
-            if not response.calls and (must_call or not response.commentary or preambles == _MOST_PREAMBLES):
-                return
-            must_call = False
+        name = self._model.name_for(request)
+        had_tools = not self._habits.edits_as_text(name)
+        try:
+            async with aclosing(self._loop(request).events()) as events:
+                async for event in events:
+                    yield event
+        except AgentError as error:
+            if not (had_tools and TAKES_NO_TOOLS.search(str(error))):
+                raise
+            self._habits.settle(name, edits_as_text=True)
+            if not self._habits.edits_as_text(name):
+                raise
+            async with aclosing(self._loop(request).events()) as events:
+                async for event in events:
+                    yield event
+        if had_tools and self._habits.edits_as_text(name):
+            self.forget_all()  # its calls would be an example to follow
+            yield Notice(f"{name} handles tool calls badly, so it now edits in plain text (setting `edits`).")
+
+    def _loop(self, request: TurnRequest) -> ToolLoop:
+        if request.aside:
+            return ToolLoop(request, self._model, self._tools.fresh(), self._habits, Conversation())
+        if not self.has_context:
+            self._tools = self._tools.fresh()
+        return ToolLoop(request, self._model, self._tools, self._habits, self.conversation)
 
     def forget_turn(self) -> None:
         del self.conversation.turns[-1:]

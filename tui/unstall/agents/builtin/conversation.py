@@ -10,6 +10,10 @@ Json = dict[str, Any]
 
 NOT_RUN = "Not run: the turn ended first."
 _REMOVED = "[Removed to save room.]"
+_REPEATED = "[The same as when you last made this call.]"
+_SHORT_OUTPUT = 300  # characters: less is not worth masking
+_MOST_OUTPUT = 100_000  # characters of output that stay in sight, however large the window
+_RECENT_STEPS = 3
 _SHORTEST_CLIP = 1500  # characters
 
 
@@ -19,6 +23,7 @@ class Call:
     name: str
     arguments: str
     result: str = NOT_RUN  # never missing, so the conversation is valid wherever a turn is cut
+    repeated: str = ""  # the output that `result` only points back to
 
 
 @dataclass(slots=True)
@@ -37,6 +42,20 @@ class Step:
     @property
     def size(self) -> int:
         return self._items_size + len(self.feedback) + sum(len(call.result) + 60 for call in self.calls)
+
+    @property
+    def maskable_size(self) -> int:
+        outputs = (self.feedback, *(call.result for call in self.calls))
+        return sum(len(output) for output in outputs if len(output) > _SHORT_OUTPUT)
+
+    def mask(self) -> None:
+        self.feedback = _masked(self.feedback)
+        for call in self.calls:
+            call.result = _masked(call.result)
+
+
+def _masked(output: str) -> str:
+    return _REMOVED if len(output) > _SHORT_OUTPUT else output
 
 
 @dataclass(slots=True)
@@ -68,17 +87,50 @@ class Conversation:
     def begin(self, prompt: str) -> Exchange:
         if self.turns and not self.turns[-1].steps:
             self.turns.pop()  # so that prompts do not pile up during an outage
+        # Some chat templates refuse two user's messages in a row.
+        if self.turns and (last := self.turns[-1].steps[-1]).feedback:
+            prompt, last.feedback = f"{last.feedback}\n\n{prompt}", ""
         self.turns.append(Exchange(prompt))
         return self.turns[-1]
+
+    @property
+    def _steps(self) -> list[Step]:
+        return [step for turn in self.turns for step in turn.steps]
+
+    def shorten_if_repeated(self, call: Call) -> None:
+        """An output that is still in sight is not sent a second time."""
+        calls = [each for step in self._steps for each in step.calls if each is not call and each.result != NOT_RUN]
+        last = next((each for each in calls[::-1] if (each.name, each.arguments) == (call.name, call.arguments)), None)
+        if last and len(call.result) > _SHORT_OUTPUT and call.result == (last.repeated or last.result):
+            call.repeated, call.result = call.result, _REPEATED
+
+    def _spell_out_repeats(self) -> None:
+        """Comes before any cut, which could take away what they point back to."""
+        for call in (call for step in self._steps for call in step.calls if call.repeated):
+            call.result, call.repeated = call.result.replace(_REPEATED, call.repeated, 1), ""
+
+    def mask_old_output(self, window: int) -> None:
+        """Masks the output of all but the last steps, once it fills about a third of `window`, which is in tokens.
+
+        It is done in large steps, since each one costs the server's cache of all that follows the first mask.
+        """
+        limit = min(window, _MOST_OUTPUT)
+        old = self._steps[:-_RECENT_STEPS]
+        if sum(step.maskable_size for step in old) <= limit:
+            return
+        self._spell_out_repeats()
+        for step in old:
+            step.mask()
 
     def fit(self, room: int) -> None:
         """Cuts it to half of `room` once it outgrows that: each cut costs the server's prompt cache, so they are rare.
 
         Old turns go first, then this turn's old results, then its old steps. The prompt and the last step stay.
         """
-        size = self.size
-        if size <= room:
+        if self.size <= room:
             return
+        self._spell_out_repeats()
+        size = self.size
         while len(self.turns) > 1 and size > room // 2:
             size -= self.turns.pop(0).size
         turn = self.turns[-1]
@@ -92,6 +144,8 @@ class Conversation:
             size -= turn.steps.pop(0).size
         for call in (call for step in turn.steps for call in step.calls):
             call.result = self._squeezed(call.result, room)
+        for step in turn.steps:
+            step.feedback = self._squeezed(step.feedback, room)
         turn.prompt = self._squeezed(turn.prompt, room)
 
     def _squeezed(self, text: str, room: int) -> str:

@@ -33,7 +33,7 @@ class Disk:
 
     def resolve(self, given: str, work_only: Callable[[str], bool] | None, *, writing: bool = False) -> Path:
         """The real path, with every link followed, if a tool may use it."""
-        name = self.layout.name(given)
+        name = self.name(given, writing=writing)
         path = Path(os.path.realpath(self.layout.root / name))
         if not self.layout.contains(path):
             raise Refused(
@@ -48,6 +48,22 @@ class Disk:
             raise Refused(f"{given} is closed in this turn. Work on the task's own files.")
         return path
 
+    def name(self, given: str, *, writing: bool) -> str:
+        """A path starts in the code folder, unless it only makes sense from the workspace, as MEMORY.md does."""
+        layout = self.layout
+        in_project, in_workspace = layout.code_folder / os.path.expanduser(given), layout.name(given)
+        other = layout.root / in_workspace
+        if os.path.lexists(in_project) or ("/" in given and in_project.parent.is_dir()):
+            return layout.name(in_project)
+        is_projects = any(Path(os.path.normpath(other)).is_relative_to(folder) for folder in layout.projects)
+        is_control = layout.role(in_workspace) == "control" and ("/" in given or other.exists())
+        is_meant = is_projects or is_control or (not writing and other.exists())
+        return in_workspace if is_meant else layout.name(in_project)
+
+    def shown(self, path: Path) -> str:
+        """The path as the model is told it."""
+        return os.path.relpath(path, self.layout.code_folder)
+
     def is_private(self, path: Path) -> bool:
         return any(path.is_relative_to(folder) for folder in self._private)
 
@@ -59,21 +75,35 @@ class Disk:
             facts = os.fstat(file)
             if not stat.S_ISREG(facts.st_mode):
                 what = "a folder" if stat.S_ISDIR(facts.st_mode) else "not a plain file"
-                raise Refused(f"{self.layout.name(path)} is {what}.")
+                raise Refused(f"{self.shown(path)} is {what}.")
             if facts.st_size > LARGEST_FILE:
-                raise Refused(f"{self.layout.name(path)} is over {LARGEST_FILE // 10**6} MB. Use the shell for it.")
+                raise Refused(f"{self.shown(path)} is over {LARGEST_FILE // 10**6} MB. Use the shell for it.")
             return os.read(file, facts.st_size)
         finally:
             os.close(file)
 
-    def write(self, path: Path, data: bytes) -> None:
+    def read_if_there(self, path: Path) -> bytes | None:
+        try:
+            return self.read(path)
+        except FileNotFoundError:
+            return None
+
+    def is_link(self, given: str) -> bool:
+        return (self.layout.root / self.name(given, writing=True)).is_symlink()
+
+    def delete(self, path: Path) -> None:
+        with self._folder_of(path) as folder:
+            os.unlink(path.name, dir_fd=folder)
+
+    def write(self, path: Path, data: bytes, *, moved_from: Path | None = None) -> None:
         """Replaces the file whole or not at all, and keeps its mode."""
         partial = f".{uuid.uuid4().hex}.unstall-tmp"
         with self._folder_of(path, create=True) as folder:
             try:
                 with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
                     with suppress(FileNotFoundError):
-                        os.fchmod(file.fileno(), os.lstat(path.name, dir_fd=folder).st_mode & 0o777)
+                        facts = moved_from.lstat() if moved_from else os.lstat(path.name, dir_fd=folder)
+                        os.fchmod(file.fileno(), facts.st_mode & 0o777)
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
@@ -87,7 +117,7 @@ class Disk:
         """Opens a resolved path's folder without following links, as a background command may have just planted one."""
         top = min((top for top in self.layout.folders if path.is_relative_to(top)), key=lambda top: len(top.parts))
         if path == top:
-            raise Refused(f"{self.layout.name(path)} is a folder.")
+            raise Refused(f"{self.shown(path)} is a folder.")
         folder = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
         try:
             for part in path.relative_to(top).parts[:-1]:
