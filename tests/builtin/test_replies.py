@@ -99,3 +99,9 @@ pieces = ["```", "```python", "~~~", "a.py", "RUN: ls", CALL, "<tool_call>", "x 
 def test_nothing_in_a_quotation_is_ever_taken(lines):
     quoted = "".join(f"> {line}\n" for line in "\n".join(lines).replace("</think>", "").splitlines())
     assert (blocks(quoted), orders(quoted), text_calls(quoted)) == ([], [], [])
+
+
+def test_a_block_may_hold_blocks_of_its_own():
+    readme = "# Use\n```sh\nmake\n```\nThat is all.\n"
+    assert [block.code for block in blocks(f"README.md\n```markdown\n{readme}```")] == [readme]
+    assert blocks(f"README.md\n```markdown\n{readme}") == []

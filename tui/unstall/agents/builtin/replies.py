@@ -39,7 +39,7 @@ class Block:
 
 def blocks(reply: str) -> list[Block]:
     """The fenced blocks that are whole, and that the reply does not introduce as a quotation or an example."""
-    reply = _spoken(reply)
+    reply = _with_longer_outer_fences(_spoken(reply))
     lines, found, quotes, previous_end = reply.split("\n"), [], 0, 0
     for token in _MARKDOWN.parse(reply):
         quotes += (token.type == "blockquote_open") - (token.type == "blockquote_close")
@@ -52,6 +52,24 @@ def blocks(reply: str) -> list[Block]:
         if is_closed and not quotes and token.content.strip() and not _introduces_quote(lead_in):
             found.append(_block(token.content, token.info, lead_in))
     return found
+
+
+def _with_longer_outer_fences(reply: str) -> str:
+    """Models put a README with its own blocks inside a plain fence, which the first of those would close."""
+    if "````" in reply:
+        return reply
+    lines = reply.split("\n")
+    openings: list[int] = []
+    for at, line in enumerate(lines):
+        if re.fullmatch(r"``` ?[^`\s][^`]*", line) or (line.rstrip() == "```" and not openings):
+            openings.append(at)
+        elif line.rstrip() == "```":
+            opening = openings.pop()
+            if not openings:
+                lines[opening], lines[at] = f"`{lines[opening]}", "````"
+    if openings:
+        lines[openings[0]] = f"`{lines[openings[0]]}"  # it is unfinished, and must not pass for whole
+    return "\n".join(lines)
 
 
 def _block(code: str, info: str, lead_in: str) -> Block:

@@ -25,6 +25,7 @@ from unstall.workspace.layout import Layout, mentions
 log = logging.getLogger(__name__)
 
 _MOST_NAMED = 50  # files of one prompt
+_FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 _FILE_NAME = re.compile(r"(?!(?i:node|next|vue|nuxt|express|react)\.js)[\w./-]*\w\.[A-Za-z]\w*")
 
 
@@ -45,8 +46,9 @@ class Tools:
 
     def note_prompt(self, prompt: str) -> None:
         """Takes the files that a prompt names as seen, with those that it names and are yet to be made."""
-        names = [word for word in mentions(prompt) if _FILE_NAME.fullmatch(word) or self._is_file(word)]
-        for name in names[:_MOST_NAMED]:
+        existing = filter(self._is_file, mentions(prompt))
+        wanted = filter(_FILE_NAME.fullmatch, mentions(_FENCED.sub("", prompt)))
+        for name in list(dict.fromkeys((*existing, *wanted)))[:_MOST_NAMED]:
             try:
                 self._editor.note_named(self._disk.resolve(name, None), prompt)
             except (Refused, OSError, ValueError) as error:

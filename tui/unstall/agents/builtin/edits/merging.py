@@ -84,6 +84,8 @@ class _Merge:
         self._language = language_of(name)
         self._text = text
         self._lines = split(text)
+        self._outlined: list[str] = []
+        self._outline: tuple[Part, ...] = ()
         self._block = split(block)
         self._parts, self._are_members = outline_of_block(block, self._language)
         self._string_lines = string_lines(block, self._language)
@@ -94,7 +96,9 @@ class _Merge:
         return Merged(join(self._lines, like=self._text), tuple(self._left_out))
 
     def _members(self, scope: Scope) -> tuple[Part, ...]:
-        parts = outline(join(self._lines), self._language)
+        if self._outlined != self._lines:
+            self._outlined, self._outline = self._lines.copy(), outline(join(self._lines), self._language)
+        parts = self._outline
         for index in scope:
             parts = parts[index].members
         return parts
