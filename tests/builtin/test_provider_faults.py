@@ -60,6 +60,8 @@ async def test_what_waiting_cannot_fix_is_one_sentence_and_one_request(root, api
     [
         (Fault(429, "rate_limit_exceeded"), "limiting the rate"),
         (error(429, "Too many tokens, please wait."), "limiting the rate"),
+        (error(429, "Rate limit reached: Limit 30000, Used 29500, Requested 1000."), "limiting the rate"),
+        (stream({"error": {"code": "429", "message": "Over the token limit of your tier."}}), "limiting the rate"),
         (Fault(500), "HTTP 500"),
         (Fault(502, body="<html>\n\x1b[2JBad gateway</html>"), "Bad gateway"),
         (Fault(200, headers={"content-type": "text/html"}, body="<html>A web page</html>"), "ended before"),
@@ -104,6 +106,11 @@ async def test_a_subscriptions_limit_gives_its_reset_time(root):
     assert isinstance(raised, UsageLimit) and raised.resets_at == 1893456000 and len(server.requests) == 1
 
 
+def test_a_spend_limit_that_lifts_by_itself_is_waited_for():
+    message = "You have reached your specified API usage limits. You will regain access on the 1st."
+    assert isinstance(explain("server", "model", {"message": message}, 400), UsageLimit)
+
+
 WHY = {"detailed_explanation": "It might delete data."}
 
 
@@ -116,6 +123,7 @@ WHY = {"detailed_explanation": "It might delete data."}
         ("responses", failed("bio_policy", "Too risky."), "Too risky"),
         ("chat", error(400, "Against the rules.", code="invalid_prompt"), "Against the rules"),
         ("chat", error(400, "The prompt was filtered.", code="content_filter"), "was filtered"),
+        ("chat", error(400, "Content Exists Risk", code="invalid_request_error"), "Exists Risk"),
         ("chat", error(403, "Your input was flagged for violence.", code=403), "for violence"),
         ("chat", stream(chunk({"content": "Well"}, "content_filter")), "content_filter"),
     ],

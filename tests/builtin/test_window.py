@@ -19,6 +19,7 @@ OVERFLOWS = [
     Fault(400, message="This model's maximum context length is 4096 tokens."),
     Fault(400, message="prompt is too long: 4700 tokens > 4096 maximum"),
     Fault(429, "rate_limit_exceeded", "Request too large on tokens per min (TPM): Limit 4096, Requested 4700."),
+    Fault(429, "rate_limit_exceeded", "Rate limit reached: Limit 4096, Used 0, Requested 4700."),
     Fault(500, message="Context size has been exceeded."),
     Answer(end="error", code="context_length_exceeded", usage=Usage()),
 ]

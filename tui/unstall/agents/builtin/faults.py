@@ -65,13 +65,17 @@ def _words(*patterns: str) -> re.Pattern[str]:
 
 
 _SAFETY_CODES = _words("_policy", "policy_?violation", "content_?filter", "invalid_prompt", "moderation", r"\brefusal")
-_SAFETY_WORDS = _words(r"(was|been|is) flagged", r"(usage|content|content \w+) polic", "safety (system|reasons)")
+_SAFETY_WORDS = _words(
+    r"(was|been|is) flagged", r"(usage|content|content \w+) polic", "safety (system|reasons)", "content exists risk"
+)
+_ALLOWANCE_USED = _words("usage_limit_reached", r"reached your specified (\w+ )?API usage limit")
 _BAD_KEY = _words("invalid_api_key", "API key (is )?not valid", "pass a valid API key")
 _EMPTY_ACCOUNT = _words(
     "insufficient_quota", "credit.balance", "spend_limit_exceeded", "usage_limit_exceeded", "billing_hard_limit"
 )
 _NOT_IN_PLAN = _words("usage_not_included", "model is not supported when using")
 _LARGER_THAN_THE_RATE = _words("(request|prompt|input) (is )?too large", "fewer tokens")
+_LIMIT_AND_REQUEST = _words(r"limit:? (\d{4,10}), (?:used:? \d+, )?requested:? ~?(\d{4,10})")
 _OVERFLOW = _words(
     "context.(length|size|window|limit)",
     "maximum (model|prompt|input|sequence) length",
@@ -99,7 +103,7 @@ def explain(server: str, model: str, body: object, status: int = 0, wait: float 
 
     if _SAFETY_CODES.search(codes) or (status in (0, 400, 403) and _SAFETY_WORDS.search(message)):
         return Refused(f"{server} refused this task: {_explanation(fields, said)}")
-    if "usage_limit_reached" in codes:
+    if _ALLOWANCE_USED.search(everything):
         return UsageLimit(f"The usage limit at {server} is reached ({said}).", _reset_time(fields, wait))
     if status == 401 or _BAD_KEY.search(everything):
         return AgentError(f"{server} refused the key ({said}). Set OPENAI_API_KEY to a valid one.", fatal=True)
@@ -112,8 +116,8 @@ def explain(server: str, model: str, body: object, status: int = 0, wait: float 
         return NotFound(f"{server} does not serve the model {model} ({said}). {advice}.")
     if status == 403:
         return AgentError(f"{server} refused access ({said}). Check what the key may use.", fatal=True)
-    is_rate_limit = status == 429 or "rate_limit" in codes
-    if status == 413 or (_LARGER_THAN_THE_RATE if is_rate_limit else _OVERFLOW).search(everything):
+    is_rate_limit = status == 429 or bool(re.search("rate_limit|too_many_requests|429", codes))
+    if status == 413 or (_is_larger_than_the_rate(message) if is_rate_limit else _OVERFLOW.search(everything)):
         return Overflow(f"{server} said: {said}.", _stated_window(fields, message))
     if is_rate_limit:
         return PassingFault(f"{server} is limiting the rate of requests: {said}.", retry_after=wait)
@@ -146,6 +150,12 @@ def _explanation(fields: Json, said: str) -> str:
     details = fields.get("misalignment")
     more = details.get("detailed_explanation") if isinstance(details, dict) else None
     return f"{said}. {one_line(str(more), 1000)}" if more else f"{said}."
+
+
+def _is_larger_than_the_rate(message: str) -> bool:
+    """No wait lets in a request that needs more than a whole minute's allowance."""
+    figures = _LIMIT_AND_REQUEST.search(message)
+    return bool(_LARGER_THAN_THE_RATE.search(message) or (figures and int(figures[2]) > int(figures[1])))
 
 
 def _stated_window(fields: Json, message: str) -> int | None:

@@ -7,7 +7,7 @@ from unstall.agents.builtin.conversation import Json
 from unstall.agents.builtin.endpoint import Endpoint
 
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
-_ENGINES = ("llamacpp", "llama-swap", "vllm", "sglang", "organization_owner")  # `owned_by`; the last is LM Studio's
+_ENGINES = ("llamacpp", "vllm", "sglang", "organization_owner")  # `owned_by`; the last is LM Studio's
 _ASK_SECONDS, _LOAD_SECONDS = 5, 300
 
 
