@@ -109,3 +109,12 @@ def test_a_repeated_output_is_sent_again_only_when_the_first_is_gone():
     assert ["failed" in step.calls[0].result for step in steps] == [True, False, False, False, False]
     conversation.mask_old_output(500)
     assert ["failed" in step.calls[0].result for step in steps] == [False, False, True, True, True]
+
+
+def test_a_command_that_is_run_again_shows_what_differs():
+    conversation, failure = Conversation(), "".join(f"line {number} of the traceback\n" for number in range(30))
+    steps = conversation.begin("Task.").steps
+    for ending in ("2 failed in 0.1s", "1 failed in 0.2s"):
+        steps.append(Step("m", [{}], [call := Call("id", "shell", "{}", failure + ending)]))
+        conversation.shorten_if_repeated(call)
+    assert call.result.split("\n")[1:] == ["[28 lines as when you last ran this]", "line 29 of the traceback", ending]

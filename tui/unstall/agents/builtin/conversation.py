@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from unstall.text import clip
+from rapidfuzz.distance import Indel
+
+from unstall.text import clip, count
 
 Json = dict[str, Any]
 
@@ -23,7 +25,12 @@ class Call:
     name: str
     arguments: str
     result: str = NOT_RUN  # never missing, so the conversation is valid wherever a turn is cut
-    repeated: str = ""  # the output that `result` only points back to
+    in_full: str = ""  # the result, if `result` points back to an earlier one for all or part of it
+
+    def add_to_result(self, text: str) -> None:
+        self.result += f"\n{text}"
+        if self.in_full:
+            self.in_full += f"\n{text}"
 
 
 @dataclass(slots=True)
@@ -52,6 +59,16 @@ class Step:
         self.feedback = _masked(self.feedback)
         for call in self.calls:
             call.result = _masked(call.result)
+
+
+def _without_repeated_lines(output: str, earlier: str) -> str:
+    """Of a long run of lines that is the same in both, only the first and the last stay."""
+    lines = output.split("\n")
+    for run in reversed(Indel.editops(earlier.split("\n"), lines).as_matching_blocks()):
+        middle = slice(run.b + 1, run.b + run.size - 1)
+        if run.size > 2 and len("\n".join(lines[middle])) > _SHORT_OUTPUT:
+            lines[middle] = [f"[{count(run.size - 2, 'line')} as when you last ran this]"]
+    return "\n".join(lines)
 
 
 def _masked(output: str) -> str:
@@ -98,16 +115,21 @@ class Conversation:
         return [step for turn in self.turns for step in turn.steps]
 
     def shorten_if_repeated(self, call: Call) -> None:
-        """An output that is still in sight is not sent a second time."""
+        """Output that is still in sight is not sent a second time."""
         calls = [each for step in self._steps for each in step.calls if each is not call and each.result != NOT_RUN]
         last = next((each for each in calls[::-1] if (each.name, each.arguments) == (call.name, call.arguments)), None)
-        if last and len(call.result) > _SHORT_OUTPUT and call.result == (last.repeated or last.result):
-            call.repeated, call.result = call.result, _REPEATED
+        if not last or len(call.result) <= _SHORT_OUTPUT:
+            return
+        earlier = last.in_full or last.result
+        if call.result == earlier:
+            call.in_full, call.result = call.result, _REPEATED
+        elif call.name == "shell":  # a file that is read again is wanted whole, to be edited
+            call.in_full, call.result = call.result, _without_repeated_lines(call.result, earlier)
 
     def _spell_out_repeats(self) -> None:
         """Comes before any cut, which could take away what they point back to."""
-        for call in (call for step in self._steps for call in step.calls if call.repeated):
-            call.result, call.repeated = call.result.replace(_REPEATED, call.repeated, 1), ""
+        for call in (call for step in self._steps for call in step.calls if call.in_full):
+            call.result, call.in_full = call.in_full, ""
 
     def mask_old_output(self, window: int) -> None:
         """Masks the output of all but the last steps, once it fills about a third of `window`, which is in tokens.
