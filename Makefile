@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: bench test-install bench-loops screenshots test-ssh demo test lint test-agents test-python crashes soak
+.PHONY: bench test-install bench-loops bench-scripted screenshots test-ssh demo test lint test-agents test-python crashes soak
 
 demo: $(READY)
 	$(BIN)/unstall demo
@@ -38,6 +38,11 @@ bench-loops: $(READY)
 	sh benchmarks/install_first_release.sh
 	sh benchmarks/loops/install_aider.sh
 	$(BIN)/python -m benchmarks.loops run $(ARGS)
+
+# Counts the tokens that this version and the first release send to a scripted model.
+bench-scripted: $(READY)
+	sh benchmarks/install_first_release.sh
+	$(BIN)/python -m benchmarks.scripted .cache/first-release/bin/unstall $(BIN)/unstall
 
 screenshots: $(READY)
 	$(BIN)/python screenshots/take.py

@@ -17,11 +17,14 @@ class Cost(msgspec.Struct, frozen=True, array_like=True):
     output: int
 
 
-def prompt_text(body: Json) -> str:
+def prompt_parts(body: Json) -> list[object]:
     """A request's prompt in the order in which servers cache it: the tools, the instructions, then the messages."""
     messages = body.get("messages") or body.get("input") or []
-    parts = [body.get("tools") or "", body.get("instructions") or "", *messages]
-    return "".join(json.dumps(part, ensure_ascii=False) for part in parts)
+    return [body.get("tools") or "", body.get("instructions") or "", *messages]
+
+
+def prompt_text(body: Json) -> str:
+    return "".join(json.dumps(part, ensure_ascii=False) for part in prompt_parts(body))
 
 
 class PrefixCache:

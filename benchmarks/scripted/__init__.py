@@ -1,0 +1,1 @@
+"""The tokens that unstall sends to a scripted model that works well. docs/benchmarks.md has the method."""
