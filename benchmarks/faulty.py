@@ -30,7 +30,7 @@ def workspace(tasks, config=""):
         config_file().parent.mkdir(parents=True)
         config_file().write_text(NO_LIMITS + config)
         root.mkdir()
-        lines = (f"- [ ] Build item {n}\n  - CHECK: grep -qx 'item = {n}' built.py\n" for n in range(tasks))
+        lines = (f"- [ ] Build item {n}\n  - CHECK: grep -qx 'item = {n}' built/item{n}.py\n" for n in range(tasks))
         (root / "TASKS.md").write_text("## Backlog\n" + "".join(lines))
         yield root
 
@@ -74,7 +74,7 @@ class FaultyModel:
         return {
             "edit": [edit],
             "command": [shell(f"echo {n} >> ran.txt; seq {n} {n + 300}"), edit],
-            "solve": [write("built.py", f"item = {item}\n"), Answer("DONE")],
+            "solve": [write(f"built/item{item}.py", f"item = {item}\n"), Answer("DONE")],
             "talk": [Answer("I will build it next.")],
             "note": [write("MEMORY.md", f"Confirmed the plan, pass {n}.\n")],
             "question": [Answer("NEEDS_HUMAN: which colour?")],

@@ -55,7 +55,12 @@ async def test_each_key_sends_its_command(stage):
 
 
 def test_every_verb_has_a_way_in():
-    assert {command.verb for *_, command in WAYS_IN} | {"answer"} == set(get_args(Verb)) - {"restore"}
+    assert {command.verb for *_, command in WAYS_IN} | {"answer"} == set(get_args(Verb)) - {
+        "restore",
+        "accept",
+        "send_back",
+        "undo_task",
+    }
 
 
 async def test_answering_picks_among_the_waiting_tasks(stage):

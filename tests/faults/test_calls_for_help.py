@@ -13,8 +13,8 @@ STEP = turn("Going on.", write("part.py", "n = 1\n"))
     ("kind", "turns", "setting"),
     [
         ("finished", [SOLVE], ""),
-        ("parked", ["I will do it."] * 4, ""),
-        ("question", ["NEEDS_HUMAN: which currency?"], ""),
+        ("parked\nsummary", ["I will do it."] * 4, ""),
+        ("question\nsummary", ["NEEDS_HUMAN: which currency?"], ""),
         ("limit", [STEP], "day_turns = 1"),
         ("error", [Fault(401)], ""),
     ],

@@ -8,11 +8,10 @@ import pytest
 from support.evidence import change, ran
 from support.scripts import Answer, shell, turn, write
 from support.worker import CHECK, FIXED, TASK, TRACKER, put, run, shop, unstall, working
-from unstall.journal.folder import StateFolder
-from unstall.journal.store import Journal
 from unstall.settings import Settings
-from unstall.worker.versions import set_aside
+from unstall.worker.set_aside import set_aside
 from unstall.workspace.layout import Layout
+from unstall.workspace.store import Store
 
 TWO = TRACKER + "- [ ] Create VERSION\n"
 
@@ -90,8 +89,8 @@ def test_setting_notes_aside_spares_a_persons_lines(root):
         change("memory/today.md", None, files["memory/today.md"]),
     ]
     typed = ran("echo 'The task is clear.' | tee -a MEMORY.md memory/today.md")
-    with closing(Journal(StateFolder.of(root))) as journal:
-        set_aside(journal, Layout(root, root / "TASKS.md", Settings()), 1, changes, [typed])
-        assert {kept.path: journal.version(kept.id)[1].decode() for kept in journal.versions()} == files
+    with closing(Store(root.parent / "snapshots.db")) as store:
+        set_aside(store, Layout(root, root / "TASKS.md", Settings()), 1, changes, [typed])
+        assert {kept.name: store.data(kept.before).decode() for kept in store.restorable()} == files
     assert (root / "MEMORY.md").read_text() == "Old.\nMine.\n"
     assert not (root / "memory/today.md").exists()

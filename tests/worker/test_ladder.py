@@ -76,7 +76,6 @@ def test_after_a_repeat_the_turn_that_was_copied_goes_too(root):
     worker = run(root, STEP, STEP, FIX)
     assert worker.verdicts == ["progress", "repeat", "done"]
     assert not openings(worker)[2].earlier
-    assert "A start." in openings(worker)[2].prompt
 
 
 def test_a_fresh_context_keeps_what_was_learned(root):

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from support.scripts import Answer, shell, turn, write
-from support.worker import BROKEN, FIXED, TASK, TRACKER, put, run, shop, unstall, wait_for, working
-from unstall.cli.steer import deliver
+from support.worker import BROKEN, FIXED, TASK, TRACKER, configure, put, run, shop, unstall, wait_for, working
 from unstall.errors import UnstallError
+from unstall.journal.client import kept_content, kept_versions, steer
 from unstall.journal.inbox import Command, send
 
 FIX = turn("DONE", write("cart.py", FIXED))
@@ -82,6 +82,7 @@ def test_it_waits_for_a_broken_task_file_to_be_mended(root):
 
 def test_half_done_work_is_held_until_it_is_rolled_back(root):
     shop(root, TWO)
+    configure('on_park = "hold"')
     half = turn("NEEDS_HUMAN: which rate?", write("cart.py", "def total(\n"), write("tax/rates.py", "RATE = 2\n"))
     with working(root, half, "Soon.") as worker:
         worker.next(state="needs_human")
@@ -95,15 +96,16 @@ def test_half_done_work_is_held_until_it_is_rolled_back(root):
 
 def test_a_rollback_loses_nothing(root):
     shop(root, TWO, **{"data.bin": b"x" * 3_000_000})
+    configure("snapshots_mb = 1")
     half = turn("NEEDS_HUMAN: where to?", shell("mv data.bin moved.bin"), write("cart.py", "def total(\n"))
     with working(root, half) as worker:
         wait_for(lambda: worker.status and worker.status.half_done)
         result = unstall("rollback", root, "--yes")
         assert (root / "moved.bin").exists()
         assert (result.returncode, "moved.bin" in result.stderr) == (1, True)
-        worker.next(state="paused")
+        assert worker.status.state == "needs_human"
     assert (root / "cart.py").read_text() == BROKEN
-    assert [path.read_text() for path in worker.folder.rolled_back.rglob("cart.py")] == ["def total(\n"]
+    assert kept_content(root, kept_versions(root)[-1].id) == ("cart.py", b"def total(\n")
 
 
 def test_a_command_that_fails_in_the_worker_says_so(root):
@@ -111,12 +113,13 @@ def test_a_command_that_fails_in_the_worker_says_so(root):
     with working(root) as worker:
         worker.next(state="finished")
         with pytest.raises(UnstallError, match="Could not answer: No open task reads “Gone”"):
-            deliver(worker.folder, Command("answer", "Yes.", "Gone"))
+            steer(root, Command("answer", "Yes.", "Gone"))
         assert unstall("pause", root).stdout == "Paused.\n"
 
 
 def test_or_built_upon_if_the_person_says_so(root):
     shop(root, TWO)
+    configure('on_park = "hold"')
     with working(root, STEP, "NEEDS_HUMAN: which rate?", "Soon.") as worker:
         worker.next(state="needs_human")
         unstall("resume", root)
@@ -138,7 +141,7 @@ def test_a_skip_that_comes_too_late_leaves_the_next_task_alone(root):
     with working(root, FIX, SILENT) as worker:
         wait_for(lambda: len(worker.server.requests) == 3)
         with pytest.raises(UnstallError, match="no longer open"):
-            deliver(worker.folder, Command("skip", task=TASK))
+            steer(root, Command("skip", task=TASK))
         assert (worker.status.state, worker.status.turn) == ("running", 2)
 
 

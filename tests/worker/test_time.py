@@ -3,11 +3,9 @@ from datetime import datetime
 import pytest
 
 from support.evidence import judgements, ran, turn
-from unstall.settings import Settings
-from unstall.worker import ladder
+from unstall.judge import ladder
 from unstall.worker.budget import next_active
 from unstall.worker.schedule import poll_delay, retry_delay
-from unstall.worker.state import TaskState
 
 
 @pytest.mark.parametrize(
@@ -32,11 +30,11 @@ def test_delays_grow_and_are_capped():
 
 
 def test_a_wait_is_parked_after_an_hour_and_uses_up_no_turns():
-    state, evidence = TaskState(), turn("WAITING: the build", ran("cat status", "building"))
+    standing, evidence = ladder.Standing(), turn("WAITING: the build", ran("cat status", "building"))
     [judgement] = judgements(evidence)
-    outcomes = []
+    decisions = []
     for now in (1, 1800, 3601):
-        ladder.advance(state, "heartbeat", evidence, judgement, now)
-        outcomes.append(ladder.outcome("task", state, evidence, judgement, Settings(task_turns=1), now))
-    assert outcomes[:2] == [None, None]
-    assert "the build" in outcomes[2].why
+        standing = ladder.advance(standing, "heartbeat", evidence, judgement, now)
+        decisions.append(ladder.decide(standing, evidence, judgement, ladder.Limits(turns=1, attempts=1), now))
+    assert [decision.step for decision in decisions] == ["continue", "continue", "park"]
+    assert "the build" in decisions[2].why

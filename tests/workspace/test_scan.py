@@ -2,17 +2,21 @@ import os
 import queue
 import shutil
 import subprocess
+import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
-from support.worker import put, wait_for
+from support.worker import put
 from unstall.errors import UnstallError
+from unstall.records import Action, Edit
 from unstall.settings import Settings
-from unstall.workspace.contents import Contents, signature
+from unstall.worker.task_work import take_out
+from unstall.worker.turn_edits import TurnEdits
 from unstall.workspace.layout import Layout
-from unstall.workspace.rollback import roll_back
-from unstall.workspace.scan import Tree
+from unstall.workspace.snapshots import Snapshots
+from unstall.workspace.store import Credit, Store
 from unstall.workspace.watch import Watcher
 
 
@@ -21,22 +25,23 @@ def layout_of(root, **settings):
 
 
 @pytest.fixture
-def contents(root, tmp_path):
-    with closing(Contents(root, tmp_path / "contents.db")) as store:
-        yield store
+def store(tmp_path):
+    with closing(Store(tmp_path / "snapshots.db")) as opened:
+        yield opened
 
 
 @pytest.fixture
-def after(root, contents):
-    """The names that a shell command changes."""
+def after(root, store):
+    """The names that a shell command changes, as far as they count for a turn."""
 
     def changed(command, task="", **settings):
-        tree = Tree(layout_of(root, **settings), contents)
-        tree.mark(task)
+        snapshots = Snapshots(layout_of(root, **settings), store, 100)
+        snapshots.take()
+        edits = TurnEdits(snapshots, 1, 1, task, lockstep=True)
+        began = time.time()
         subprocess.run(command, shell=True, cwd=root, check=True)
-        changes = tree.changes()
-        contents.note_origins("task", changes)
-        return [change.path for change in changes]
+        edits.after_call(Action("shell", "shell", "./script", started=began, ended=time.time()))
+        return [change.path for change in edits.changes()]
 
     return changed
 
@@ -72,14 +77,29 @@ def test_an_ignored_folder_counts_when_the_task_names_it(root, after):
     assert after("mkdir dist; echo 1 > dist/app.tar", task="Build the release into dist/") == ["dist/app.tar"]
 
 
-def test_an_ignored_file_counts_when_a_call_names_it(root, contents):
-    put(root, {".gitignore": "local/\n", "local/app.ini": "a\n"})
-    tree = Tree(layout_of(root), contents)
-    tree.mark()
-    tree.expect(["local/app.ini"])
+@pytest.mark.parametrize("others", [0, 1001])
+def test_an_ignored_file_counts_when_a_call_names_it(root, store, others):
+    put(root, {".gitignore": "local/\n", "local/app.ini": "a\n", **{f"local/{n}": "" for n in range(others)}})
+    snapshots = Snapshots(layout_of(root), store, 100)
+    snapshots.take()
+    edits = TurnEdits(snapshots, 1, 1, "", lockstep=True)
+    call = Action("write", "write_file", "local/app.ini", edits=(Edit("local/app.ini"),), started=time.time())
+    edits.before_call(call)
     put(root, {"local/app.ini": "b\n"})
-    [change] = tree.changes()
+    edits.after_call(replace(call, ended=time.time()))
+    [change] = edits.changes()
     assert (change.before.text, change.after.text) == ("a\n", "b\n")
+
+
+def test_what_git_ignores_by_its_other_lists(root, home, after):
+    put(root.parent, {".git/info/exclude": "*.one\n", ".gitignore": "workspace/*.two\n"})
+    put(home, {".config/git/ignore": "*.three\n"})
+    assert after("echo 1 | tee a.one a.two a.three a.four") == ["a.four"]
+
+
+def test_a_repository_that_ignores_the_whole_workspace_has_no_say(root, after):
+    put(root.parent, {".git/HEAD": "", ".gitignore": "*\n"})
+    assert after("echo 1 > a.py") == ["a.py"]
 
 
 def test_projects_and_the_users_patterns(root, after):
@@ -109,19 +129,13 @@ def test_roles(root, name, task, role):
     assert layout_of(root, control=("diary/",)).role(name, task) == role
 
 
-def test_a_missing_workspace_is_an_error_not_a_deletion(root, contents):
+def test_a_missing_workspace_is_an_error_not_a_deletion(root, store):
     put(root, {"a.py": "1\n"})
-    tree = Tree(layout_of(root), contents)
-    tree.mark()
+    snapshots = Snapshots(layout_of(root), store, 100)
+    snapshots.take()
     shutil.rmtree(root)
     with pytest.raises(UnstallError, match="does not exist"):
-        tree.changes()
-
-
-def test_the_store_fills_in_the_background(root, contents):
-    put(root, {f"m{n}.py": f"{n}\n" for n in range(450)})
-    Tree(layout_of(root), contents).mark()
-    wait_for(lambda: all(contents.known(path.name, signature(path.stat())) for path in root.iterdir()))
+        snapshots.take()
 
 
 def test_a_source_folder_called_notes_holds_work(root):
@@ -134,12 +148,14 @@ def test_a_task_names_a_file_in_any_letter_case(root):
     assert layout_of(root).role("MEMORY.md", "Shorten memory.md") == "work"
 
 
-def test_roll_back_spares_what_a_person_edited_since(root, contents, after):
+def test_taking_work_out_spares_what_a_person_edited_since(root, store, after):
     put(root, {"a.py": "1\n", "gone.bin": b"\0\1", "theirs.py": "1\n", "run.sh": "ls\n"})
-    after("echo 2 > a.py; rm gone.bin; echo 2 > theirs.py; echo new > new.py; chmod +x run.sh")
+    after("echo 2 > a.py; rm gone.bin; echo 2 > theirs.py; mkdir new; echo new > new/new.py; chmod +x run.sh")
     after("echo 3 > a.py")
     put(root, {"theirs.py": "mine\n"})
-    assert roll_back(layout_of(root), contents, "task", root.parent / "copies") == ["theirs.py"]
+    snapshots = Snapshots(layout_of(root), store, 100)
+    snapshots.take()
+    assert take_out(snapshots, 1, 0, Credit(), asked=False).left == ["theirs.py"]
     files = {path.name: path.read_bytes() for path in root.iterdir()}
     assert files == {"a.py": b"1\n", "gone.bin": b"\0\1", "theirs.py": b"mine\n", "run.sh": b"ls\n"}
     assert not os.access(root / "run.sh", os.X_OK)

@@ -16,14 +16,16 @@ from unstall.processes import end_tree, out_of_reach
 from unstall.settings import Settings
 from unstall.text import clip, one_line, printable
 
-Kind = Literal["parked", "question", "limit", "error", "finished", "stalled"]
+Kind = Literal["parked", "handed_over", "question", "limit", "error", "finished", "summary", "stalled"]
 
 _TITLES: dict[Kind, str] = {
     "parked": "a task is parked",
+    "handed_over": "a task is handed over to you",
     "question": "the agent has a question",
     "limit": "a limit was reached",
     "error": "an error needs you",
     "finished": "all done",
+    "summary": "nothing more can run without you",
     "stalled": "the watched agent has stalled",
 }
 _SEND_SECONDS = 60.0

@@ -21,6 +21,7 @@ STALLS: frozenset[Verdict] = frozenset({"false_done", "churn", "bookkeeping", "r
 Rung = Literal["heartbeat", "redirect", "force", "shrink", "park"]
 LADDER: tuple[Rung, ...] = get_args(Rung)
 FULL = len(LADDER) - 1  # the meter at which a task is parked
+UNMOVED_WORTH_SAYING = 3  # turns of edits that leave the check where it was
 
 Proof = Literal["verified", "tested", "claimed"]  # how well a landed task is known to be done, the best first
 
@@ -196,3 +197,59 @@ class Detail:
     reply: str = ""
     diff: str = ""  # unified
     checks: tuple[CheckResult, ...] = ()
+
+
+# closed: the person ticked or removed it. undone: the person took it out, and it has not run again yet.
+TaskOutcome = Literal["open", "landed", "parked", "handed_over", "undone", "closed"]
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedFile:
+    path: str
+    added: int = 0  # lines
+    removed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    repository: str  # its folder, named as a file is
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class TaskRecord:
+    """A task that has had a turn, under an id that outlives its wording."""
+
+    id: int
+    text: str
+    outcome: TaskOutcome = "open"
+    base: int = 0  # the snapshot from which its work counts
+    started: float = 0
+    ended: float = 0  # when it last landed, or was parked or handed over
+    first_turn: int = 0
+    last_turn: int = 0
+    attempts: int = 1
+
+    proof: Proof | None = None
+    check: str = ""  # the command that passed when it landed
+    evidence: tuple[str, ...] = ()  # what the proof rests on, as sentences
+    flags: tuple[str, ...] = ()  # what deserves a look all the same
+    summary: str = ""  # the agent's last reply
+    review_note: str = ""
+    accepted: bool = False  # by the person
+
+    why: str = ""  # it was parked or handed over
+    shelved: bool = False  # its work is kept, and is not in the tree
+    holding: bool = False  # its half-done work is in the tree, so no other task starts
+    waits_for: tuple[int, ...] = ()  # shelved tasks that it needs
+
+    files: tuple[ChangedFile, ...] = ()  # the first 200
+    file_count: int = 0
+    added: int = 0  # lines
+    removed: int = 0
+    commits: tuple[Commit, ...] = ()  # not yet reverted, oldest first
+
+    @property
+    def needs_person(self) -> bool:
+        """Whether a person may yet want to look at its work, or have it undone."""
+        return self.outcome != "closed" and not self.accepted

@@ -46,7 +46,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     prompts: dict[PromptName, str] = {}
 
     # Schedule and limits
-    interval: Seconds = 60
+    interval: Seconds | None = None  # None: the next turn starts at once
     active_hours: Hours = ""
     max_turns: Positive | None = None
     until_done: bool = False
@@ -56,11 +56,18 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     command_seconds: Seconds = 600
     silence_seconds: Seconds = 300
     task_turns: Positive = 25
+    attempts: Positive = 6
     day_turns: Positive = 500
     day_tokens: Positive = 20_000_000
     day_usd: Annotated[float, msgspec.Meta(gt=0)] = 10
     day_added_tasks: Annotated[int, msgspec.Meta(ge=0)] = 10
     journal_mb: Positive = 200
+    snapshots_mb: Positive = 1000
+
+    # How a task ends
+    review: bool = True
+    commit: bool = False
+    on_park: Literal["shelve", "hold"] = "shelve"
 
     # Safety and calls for help
     sandbox: Literal["on", "off"] = "on"

@@ -1,6 +1,7 @@
 """Makes outside text safe to show and short enough to keep."""
 
 import re
+from collections.abc import Sequence
 
 # C0 and C1 controls drive terminals, bidi overrides reorder what is shown, and lone surrogates cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -32,6 +33,10 @@ def clip(text: str, limit: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def dollars(amount: float) -> str:

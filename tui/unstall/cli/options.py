@@ -37,13 +37,18 @@ _WORKER_FLAGS = (
         help="The wire format.  [default: responses for OpenAI, chat elsewhere]",
     ),
     click.option(
-        "--interval", type=click.FloatRange(min=0), metavar="SECONDS", help="Time between beats.  [default: 60]"
+        "--interval", type=click.FloatRange(min=0), metavar="SECONDS", help="Time between turns.  [default: none]"
     ),
     project_flag,
-    click.option("--check", metavar="CMD", help="A check for the whole project, which no task may break."),
+    click.option(
+        "--check",
+        metavar="CMD",
+        help="A check for the whole project, which no task may break.  [default: its usual one]",
+    ),
     tasks_flag,
     click.option("--max-turns", type=click.IntRange(min=1), metavar="N", help="Stop after N turns."),
     click.option("--until-done", is_flag=True, help="Exit when no task is ready, instead of waiting for one."),
+    click.option("--commit", is_flag=True, help="Make one git commit for each task that lands."),
     click.option("--sandbox", type=click.Choice(["on", "off"]), help="Confine commands and checks.  [default: on]"),
 )
 

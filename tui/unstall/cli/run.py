@@ -50,9 +50,8 @@ def run(root: Path, as_json: bool, **flags: Any) -> None:
     """
     import asyncio
 
-    from unstall.settings import load_settings
     from unstall.worker.main import run_worker
 
     given = options.given(flags)
     root = options.resolve_root(root, given)
-    sys.exit(asyncio.run(run_worker(root, load_settings(root, given), Printer(as_json=as_json))))
+    sys.exit(asyncio.run(run_worker(root, given, Printer(as_json=as_json))))

@@ -1,46 +1,24 @@
 """The commands that steer a running worker."""
 
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from unstall.cli import options
 from unstall.errors import UnstallError
+from unstall.journal import client
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, send
 from unstall.journal.status import Status, read_status
-from unstall.text import count, one_line
-
-_PATIENCE = 30
-
-
-def _wait_until(happened: Callable[[], bool], failure: str) -> None:
-    deadline = time.monotonic() + _PATIENCE
-    while not happened():
-        if time.monotonic() > deadline:
-            raise UnstallError(f"{failure} after {_PATIENCE} s. See `unstall status`.")
-        time.sleep(0.005)
+from unstall.text import one_line
 
 
 def _status(root: Path) -> Status:
     return read_status(StateFolder.of(root)) or Status(str(root))
 
 
-def deliver(folder: StateFolder, command: Command) -> None:
-    """Returns once the worker has carried the command out."""
-    sent = send(folder, command)
-    _wait_until(lambda: not (sent.exists() and folder.has_worker()), "The worker has not answered")
-    if sent.exists():
-        raise UnstallError("The worker ended before it got the command. See `unstall status`.")
-    if (now := read_status(folder)) and now.refusal and now.refusal.command == sent.stem:
-        raise UnstallError(now.refusal.why)
-
-
 def _steer(root: Path, command: Command, done: str) -> None:
-    deliver(StateFolder.of(root), command)
-    click.echo(done)
+    click.echo(client.steer(root, command) or done)
 
 
 @click.command()
@@ -54,7 +32,8 @@ def pause(root: Path) -> None:
 @options.workspace
 def resume(root: Path) -> None:
     """Go on after a pause, or on top of half-done work."""
-    _steer(root, Command("resume"), "Resumed.")
+    is_running = StateFolder.of(root).has_worker()
+    _steer(root, Command("keep" if _status(root).half_done and not is_running else "resume"), "Resumed.")
 
 
 @click.command()
@@ -99,7 +78,7 @@ def answer(text: str, root: Path, words: str, is_order: bool, tasks: str | None)
     known = set(file.read().discoveries)
     text = f"Do it: {text}" if is_order else text
     if folder.has_worker() and not _status(root).watching:
-        deliver(folder, Command("answer", text, chosen[0]))
+        client.steer(root, Command("answer", text, chosen[0]))
     else:
         file.update(lambda source: answer_task(source, chosen[0], text))
     if any(DECIDED in fact for fact in set(file.read().discoveries) - known):
@@ -113,12 +92,13 @@ def answer(text: str, root: Path, words: str, is_order: bool, tasks: str | None)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def rollback(root: Path, yes: bool) -> None:
     """Undo the half-done work of a parked task."""
-    files = _status(root).half_done
-    if not files:
-        raise UnstallError("No parked task is holding half-done work here.")
+    if not (record := client.to_roll_back(client.task_records(root))):
+        raise UnstallError("No parked task has half-done work here.")
     if not yes:
-        click.confirm("\n  ".join(("Put these back as the task found them?", *files)) + "\n", abort=True)
-    _steer(root, Command("rollback"), f"Rolled back {count(len(files), 'file')}.")
+        files = [one_line(change.path) for change in client.task_changes(root, record)]
+        question = "Drop the shelved work in these" if record.shelved else "Put these back as the task found them"
+        click.confirm("\n  ".join((f"{question}, for “{one_line(record.text)}”?", *files)) + "\n", abort=True)
+    _steer(root, Command("rollback"), "Rolled back.")
 
 
 @click.command()
@@ -127,5 +107,5 @@ def stop(root: Path) -> None:
     """Stop the worker, and all that it started."""
     folder = StateFolder.of(root)
     send(folder, Command("stop"))
-    _wait_until(lambda: not folder.has_worker(), "The worker is still running")
+    client.wait_until(lambda: not folder.has_worker(), "The worker is still running")
     click.echo("Stopped.")

@@ -56,7 +56,7 @@ def watch(root: Path, headless: bool, as_json: bool, **flags: Any) -> None:
 
         from unstall.watching.main import run_follower
 
-        asyncio.run(run_follower(root, settings, _Printer(as_json=as_json)))
+        asyncio.run(run_follower(root, given, _Printer(as_json=as_json)))
     else:
         from unstall.app.main import open_monitor
         from unstall.app.session import Mode

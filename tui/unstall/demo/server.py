@@ -15,13 +15,18 @@ __all__ = ["Answer", "Call", "Fault", "Request", "Script", "ScriptedServer"]
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """Answers each request with what `script` returns for it. It serves from entering the `with` block."""
+    """Answers each request with what `script` returns for it. It serves from entering the `with` block.
 
-    def __init__(self, script: Script, port: int = 0) -> None:
+    A review goes to `review` instead, and is kept apart from the other requests.
+    """
+
+    def __init__(self, script: Script, port: int = 0, review: Script = lambda _: Answer("COMPLETE")) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.script = script
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests: list[Request] = []
+        self.review = review
+        self.reviews: list[Request] = []
         self.numbers = itertools.count(1)
         self.closing = threading.Event()
 
@@ -60,8 +65,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         request = read_request(json.loads(body))
-        self.server.requests.append(request)
-        answer = self.server.script(request)
+        is_review = "COMPLETE" in request.prompt and "MISSING:" in request.prompt
+        (self.server.reviews if is_review else self.server.requests).append(request)
+        answer = (self.server.review if is_review else self.server.script)(request)
         if isinstance(answer, Fault):
             error = {"error": {"message": answer.message, "type": answer.code, "code": answer.code or None}}
             self._send(answer.status, json.dumps(error) if answer.body is None else answer.body, dict(answer.headers))

@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 
 from unstall.errors import UnstallError
 
+FORMAT = 2  # of the journal, and of all else in the folder
+
 
 def state_home() -> Path:
     return platformdirs.user_state_path("unstall")
@@ -36,8 +38,8 @@ class StateFolder:
         return self.path / "journal.db"
 
     @property
-    def contents(self) -> Path:
-        return self.path / "contents.db"
+    def snapshots(self) -> Path:
+        return self.path / "snapshots.db"
 
     @property
     def status(self) -> Path:
@@ -52,8 +54,9 @@ class StateFolder:
         return self.path / "monitors"
 
     @property
-    def rolled_back(self) -> Path:
-        return self.path / "rolled-back"
+    def alive(self) -> Path:
+        """Touched while a command of the agent's runs. After a crash its time says when that command ended."""
+        return self.path / "alive"
 
     @property
     def log(self) -> Path:

@@ -27,8 +27,11 @@ Verb = Literal[
     "wrong",  # turn
     "keep",
     "rollback",
-    "undo",
+    "undo",  # what was put back in the task file on a guess
     "restore",  # version
+    "accept",  # task_id
+    "send_back",  # task_id, text
+    "undo_task",  # task_id, text
     "allow",  # text: the request that was shown
     "deny",  # text: the request that was shown
     "stop",
@@ -42,6 +45,7 @@ class Command:
     task: str = ""
     turn: int = 0
     version: int = 0
+    task_id: int = 0
     id: str = field(default="", compare=False)  # the stem of its file
 
 

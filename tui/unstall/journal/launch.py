@@ -18,7 +18,8 @@ def start_worker(root: Path, flags: Mapping[str, object], command: str = "run") 
         flag = "--" + name.replace("_", "-")
         values = value if isinstance(value, tuple | list) else [value]
         arguments += [flag if item is True else f"{flag}={item}" for item in values]
-    with folder.log.open("wb") as log:
+    folder.log.write_bytes(b"")
+    with folder.log.open("ab") as log:
         return subprocess.Popen(
             arguments, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=log, start_new_session=True
         )

@@ -31,11 +31,19 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
+class Result:
+    command: str  # its id
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     workspace: str
     state: State = "stopped"
     note: str = ""  # why, and what to do next
     pid: int = 0
+    format: int = 1  # of the state folder, as its worker writes it
+    sandbox: Literal["on", "off"] = "on"
     watching: bool = False  # it follows an agent and does not drive it
     agent: str = ""
     task_file: str = ""
@@ -44,6 +52,8 @@ class Status:
 
     task: str = ""
     task_turns: int = 0
+    attempt: int = 1
+    unmoved: int = 0  # turns of edits in a row that left the check where it was
     last_work: float | None = None
     check: Literal["passing", "failing"] | None = None
     meter: int = 0
@@ -53,7 +63,7 @@ class Status:
     turn: int = 0  # the running turn, or else the last one
     actions: tuple[Action, ...] = ()  # its last few, without their output; `ended` is 0 on one that still runs
     said: str = ""  # the end of its text so far
-    revision: int = 0  # rises whenever a row of the history changes
+    revision: int = 0  # rises whenever a row of the history, or a task's record, changes
 
     today: Usage = Usage()
     today_turns: int = 0
@@ -64,6 +74,7 @@ class Status:
     can_undo: bool = False  # lines of the task file were put back on a guess: `undo` reverses that
     messages: int = 0  # from the person, waiting for the next turn
     refusal: Refusal | None = None  # the last command that failed
+    result: Result | None = None  # the last command that had something to tell
 
 
 def write_status(folder: StateFolder, status: Status) -> None:

@@ -1,7 +1,6 @@
-"""The journal: every turn, the replaced versions of control files, and the state to resume from."""
+"""The journal: every turn, a record of each task, and the state to resume from."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,12 +9,17 @@ from typing import Any, TypeVar
 import msgspec
 
 from unstall.errors import UnstallError
-from unstall.journal.folder import StateFolder
-from unstall.records import STALLS, Detail, Turn, Usage
+from unstall.journal.folder import FORMAT, StateFolder
+from unstall.records import STALLS, Detail, TaskOutcome, TaskRecord, Turn, Usage
 
 T = TypeVar("T")
 
-FORMAT = 1
+TASK_TABLES = (
+    "ALTER TABLE turns ADD COLUMN task_id INTEGER NOT NULL DEFAULT 0",
+    "CREATE INDEX turns_by_task ON turns (task_id, number)",
+    "CREATE TABLE tasks (id INTEGER PRIMARY KEY, outcome TEXT NOT NULL, record BLOB NOT NULL, progress BLOB)",
+    "CREATE INDEX tasks_by_outcome ON tasks (outcome)",
+)
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE turns (
@@ -27,12 +31,8 @@ CREATE TABLE turns (
 CREATE INDEX turns_by_time ON turns (started);
 CREATE INDEX stalled_turns ON turns (number) WHERE stalled;
 CREATE TABLE details (number INTEGER PRIMARY KEY, detail BLOB NOT NULL);
-CREATE TABLE versions (
-    id INTEGER PRIMARY KEY, turn INTEGER NOT NULL, at REAL NOT NULL, path TEXT NOT NULL, why TEXT NOT NULL,
-    content BLOB NOT NULL
-);
-CREATE INDEX versions_by_path ON versions (path, id);
 CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+{";".join(TASK_TABLES)};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -52,20 +52,11 @@ class Totals:
     unpaid_errors: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class KeptVersion:
-    id: int
-    turn: int
-    at: float
-    path: str
-    why: str
-    size: int
-
-
 class Journal:
     """One connection, for the thread that opened it. Only the worker writes turns."""
 
     def __init__(self, folder: StateFolder) -> None:
+        self.folder = folder
         folder.create()
         try:
             self._db = sqlite3.connect(folder.journal, isolation_level=None, timeout=10)
@@ -80,11 +71,15 @@ class Journal:
     def _prepare(self, folder: StateFolder) -> int:
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._db.execute("PRAGMA cache_size = 64")  # pages: the system caches the file anyway
-        if not self._one("PRAGMA user_version"):
+        if self._one("PRAGMA user_version") < FORMAT:
             with folder.setting_up():
-                if not self._one("PRAGMA user_version"):
+                if not (found := self._one("PRAGMA user_version")):
                     self._db.execute("PRAGMA journal_mode = WAL")
                     self._db.executescript(_SCHEMA)
+                elif found == 1:
+                    from unstall.journal.migration import from_format_1  # It loads the store of snapshots.
+
+                    from_format_1(self._db, folder, TASK_TABLES)
         return int(self._one("PRAGMA user_version"))
 
     def close(self) -> None:
@@ -112,8 +107,8 @@ class Journal:
         search = "\n".join((turn.task, turn.verdict or "running", turn.rung, turn.reason, *turn.changed)).casefold()
         row = (turn.number, turn.started, turn.task, turn.verdict, turn.verdict in STALLS, turn.verified, turn.parked)
         self._db.execute(
-            "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*row, used.input, used.cached, used.output, used.cost, search, msgspec.json.encode(turn)),
+            "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*row, used.input, used.cached, used.output, used.cost, search, msgspec.json.encode(turn), turn.task_id),
         )
         if detail:
             self._db.execute("INSERT OR REPLACE INTO details VALUES (?, ?)", (turn.number, msgspec.json.encode(detail)))
@@ -132,8 +127,8 @@ class Journal:
         """The recent turns that have no verdict. A watch can have several running at once."""
         return list(self._turns("WHERE number > ? AND verdict IS NULL ORDER BY number", self.last_number() - 100))
 
-    def turns_on(self, task: str, first: int) -> Iterator[Turn]:
-        return self._turns("WHERE number >= ? AND task = ? ORDER BY number", first, task)
+    def turns_on(self, task_id: int) -> Iterator[Turn]:
+        return self._turns("WHERE task_id = ? ORDER BY number", task_id)
 
     def detail(self, number: int) -> Detail | None:
         data = self._one("SELECT detail FROM details WHERE number = ?", number)
@@ -159,8 +154,12 @@ class Journal:
         rows = self._db.execute(f"SELECT task, {_TOTALS} FROM turns GROUP BY task ORDER BY min(number)")
         return {task: _totals(row) for task, *row in rows}
 
+    def totals_by_task_id(self) -> dict[int, Totals]:
+        rows = self._db.execute(f"SELECT task_id, {_TOTALS} FROM turns WHERE task_id > 0 GROUP BY task_id")
+        return {task_id: _totals(row) for task_id, *row in rows}
+
     def prune(self, limit: int) -> None:
-        """Drops the oldest details while the journal holds over `limit` bytes. Verdicts and versions stay."""
+        """Drops the oldest details while the journal holds over `limit` bytes. Verdicts stay."""
         used = (
             "SELECT (page_count - freelist_count) * page_size "
             "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
@@ -172,35 +171,48 @@ class Journal:
         while self._one(used) > limit and self._db.execute(oldest).rowcount:
             pass
 
-    # Versions of control files
+    # Tasks
 
-    def keep_version(self, turn: int, path: str, why: str, content: bytes) -> int:
-        """Keeps the content unless it is the file's last version already, and returns the version's id."""
-        last = "SELECT {} FROM versions WHERE path = ? ORDER BY id DESC LIMIT 1"
-        if content != self._one(last.format("content"), path):
-            self._db.execute(
-                "INSERT INTO versions (turn, at, path, why, content) VALUES (?, ?, ?, ?, ?)",
-                (turn, time.time(), path, why, content),
-            )
-        return int(self._one(last.format("id"), path))
+    def next_task_id(self) -> int:
+        return int(self._one("SELECT max(id) FROM tasks") or 0) + 1
 
-    def versions(self) -> list[KeptVersion]:
-        rows = self._db.execute("SELECT id, turn, at, path, why, length(content) FROM versions ORDER BY id")
-        return [KeptVersion(*row) for row in rows]
+    def save_task(self, record: TaskRecord) -> None:
+        self._db.execute(
+            "INSERT INTO tasks (id, outcome, record) VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET outcome = excluded.outcome, record = excluded.record",
+            (record.id, record.outcome, msgspec.json.encode(record)),
+        )
 
-    def version(self, version: int) -> tuple[str, bytes] | None:
-        """Its path and content."""
-        row = self._db.execute("SELECT path, content FROM versions WHERE id = ?", (version,)).fetchone()
-        return (row[0], row[1]) if row else None
+    def task_record(self, task_id: int) -> TaskRecord | None:
+        data = self._one("SELECT record FROM tasks WHERE id = ?", task_id)
+        return msgspec.json.decode(data, type=TaskRecord) if data else None
+
+    def task_records(self, *outcomes: TaskOutcome) -> list[TaskRecord]:
+        """Oldest first: all, or those with one of these outcomes."""
+        wanted = f"WHERE outcome IN ({', '.join('?' * len(outcomes))})" if outcomes else ""
+        rows = self._db.execute(f"SELECT record FROM tasks {wanted} ORDER BY id", outcomes)
+        return [msgspec.json.decode(data, type=TaskRecord) for (data,) in rows]
+
+    def save_progress(self, task_id: int, progress: object) -> None:
+        """What the worker resumes the task from. None forgets it."""
+        data = None if progress is None else msgspec.json.encode(progress)
+        self._db.execute("UPDATE tasks SET progress = ? WHERE id = ?", (data, task_id))
+
+    def progress(self, task_id: int, kind: type[T]) -> T | None:
+        data = self._one("SELECT progress FROM tasks WHERE id = ?", task_id)
+        return msgspec.json.decode(data, type=kind) if data and data != b"null" else None
 
     # State
 
     def save(self, key: str, value: object) -> None:
         self._db.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", (key, msgspec.json.encode(value)))
 
+    def forget(self, key: str) -> None:
+        self._db.execute("DELETE FROM state WHERE key = ?", (key,))
+
     def load(self, key: str, kind: type[T]) -> T | None:
         data = self._one("SELECT value FROM state WHERE key = ?", key)
-        return msgspec.json.decode(data, type=kind) if data else None
+        return msgspec.json.decode(data, type=kind) if data and data != b"null" else None
 
 
 def _totals(row: Any) -> Totals:

@@ -26,6 +26,7 @@ class Evidence:
     is_control: Callable[[str], bool] = lambda path: False
     control_text: str = ""  # what the control files hold: showing it is never something new
     ticked: bool = False  # it ticked its own box, which is a claim
+    offered: bool = False  # it edits by its reply, so an edit is all that it has to offer
     committed: tuple[str, ...] = ()  # work files in the commits made on this task
     unwatched: str = ""  # a folder outside the workspace that it wrote to
     check: Checked | None = None  # None: there is none, or it was not run

@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 from unstall.agents.transcripts.base import Began, Ended, Item
 from unstall.journal.inbox import Command
-from unstall.judge import Judgement
+from unstall.judge import Judgement, ladder
 from unstall.notify import Notifier
 from unstall.records import FULL, Rung
 from unstall.watching.referee import Referee
@@ -27,7 +27,7 @@ class Follower:
     transcripts: Transcripts
     referee: Referee
     sender: Sender | None  # None: this agent cannot be sent a turn
-    board: StatusPublisher
+    status: StatusPublisher
     budget: Budget
     notifier: Notifier
     intervenes: bool
@@ -62,8 +62,8 @@ class Follower:
                 self._after(judgement, watched)
         else:
             watched.take(item)
-            if watched.row and watched.row.number == self.board.status.turn:
-                self.board.show(item)
+            if watched.row and watched.row.number == self.status.status.turn:
+                self.status.show(item)
 
     def _begin(self, conversation: Conversation, began: Began) -> None:
         if began.time and (began.time, hash(began.prompt)) in self._seen:
@@ -80,9 +80,9 @@ class Follower:
                     self._take(conversation, item)
 
     def _after(self, judgement: Judgement, watched: WatchedTurn) -> None:
-        own = self.referee.state.own
+        own = self.referee.state.standing
         # A blocker or a question is never forced.
-        escalates = self.intervenes and judgement.stalled and not own.memory.asked
+        escalates = self.intervenes and judgement.stalled and not own.history.asked
         self._due = own.rung if escalates and own.rung not in ("heartbeat", "park") else None
         self._remark = ""
         if judgement.memory.meter == FULL and watched.row and watched.row.meter < FULL:
@@ -90,7 +90,9 @@ class Follower:
 
     def _send_if_due(self) -> None:
         sender, state, tasks = self.sender, self.referee.state, self.referee.tasks
-        if state.paused or not state.own.memory.meter:  # The person has changed the task, or corrected the verdict.
+        if (
+            state.paused or not state.standing.history.meter
+        ):  # The person has changed the task, or corrected the verdict.
             self._due = None
         if not (self._forced or self._due) or (sender and sender.is_busy):
             return
@@ -100,8 +102,8 @@ class Follower:
             sender.begin_opening()
         elif sender and tasks and not self.transcripts.in_turn:
             if self._forced:
-                state.own.memory = replace(state.own.memory, asked=False)
-            sender.send(tasks, "force" if self._forced else self._due or "force", state.own)
+                state.standing = ladder.forced(state.standing)
+            sender.send(tasks, "force" if self._forced else self._due or "force", state.standing)
             self._forced, self._due, self._remark = False, None, ""
 
     def _refusal(self) -> str:
@@ -131,39 +133,39 @@ class Follower:
                 self.referee.mark_wrong(command.turn)
             case _:
                 self._remark = f"`{command.verb}` does nothing here: the agent runs by itself, and is only watched."
-                self.board.refuse(command.id, self._remark)
+                self.status.refuse(command.id, self._remark)
         self.referee.save()
 
     def _show(self) -> None:
-        state, board = self.referee.state, self.board
+        state, status = self.referee.state, self.status
         running = [watched.row for watched in self._open_turns.values() if watched.row]
         task = self.referee.task
-        board.update(
+        status.update(
             task=running[-1].task if running else task.text if task else "",
-            task_turns=state.own.turns,
-            last_work=state.own.last_work,
-            meter=state.own.memory.meter,
-            rung=running[-1].rung if running else state.own.rung,
-            reason=state.own.reason,
+            task_turns=state.standing.turns,
+            last_work=state.standing.last_work,
+            meter=state.standing.history.meter,
+            rung=running[-1].rung if running else state.standing.rung,
+            reason=state.standing.reason,
             today=self.budget.usage,
             today_turns=self.budget.turns,
         )
         if state.paused:
-            board.enter("paused", f"Paused: nothing is sent. {self.agent} itself goes on, and is still judged.")
+            status.enter("paused", f"Paused: nothing is sent. {self.agent} itself goes on, and is still judged.")
         elif running:
-            board.enter("running", "A turn is forced once this one ends." if self._forced else "")
+            status.enter("running", "A turn is forced once this one ends." if self._forced else "")
         else:
-            board.enter("watching", self._note())
+            status.enter("watching", self._note())
 
     def _note(self) -> str:
-        sender, own = self.sender, self.referee.state.own
+        sender, own = self.sender, self.referee.state.standing
         if sender and sender.is_busy:
             return f"Sending {self.agent} a turn."
         if self._forced or self._due:
             return f"A turn is sent once {self.agent} is idle."
         if trouble := self._remark or (sender and sender.problem) or self.referee.problem or self.notifier.problem:
             return trouble
-        if own.memory.meter == FULL:
+        if own.history.meter == FULL:
             advice = "`f` or `unstall force` sends it a turn" if sender else "Stop it, and change its task"
             return f"{self.agent} keeps stalling, and nothing is sent to it. {advice}."
         if self.referee.tasks and not self.referee.task:

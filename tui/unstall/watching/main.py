@@ -3,12 +3,12 @@
 import asyncio
 import sqlite3
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import receive
-from unstall.settings import Settings
 from unstall.tasks import find_task_file
 from unstall.watching.follower import Follower
 from unstall.watching.referee import Referee
@@ -16,8 +16,9 @@ from unstall.watching.sender import Sender
 from unstall.watching.transcripts import Transcripts
 from unstall.watching.watched_agent import WatchedAgent, find_agent
 from unstall.worker.budget import Budget
-from unstall.worker.duty import Duty, on_duty
 from unstall.worker.interrupts import Interrupts
+from unstall.worker.live_settings import LiveSettings
+from unstall.worker.services import Services, open_services
 from unstall.worker.status_publisher import Listener
 from unstall.workspace.layout import Layout
 from unstall.workspace.watch import Watcher
@@ -28,66 +29,72 @@ _POLL_SECONDS = 1  # only while something cannot be watched
 _SWEEP_SECONDS = 60  # for events that were lost
 
 
-async def run_follower(root: Path, settings: Settings, listener: Listener) -> None:
+async def run_follower(root: Path, flags: Mapping[str, object], listener: Listener) -> None:
     """Returns when it is stopped. Raises UnstallError for what waiting cannot fix."""
-    agent = find_agent(root, settings)
-    layout = Layout(root, find_task_file(root, settings.tasks), settings)
-    async with on_duty(layout, settings, listener, watching=True) as duty:
-        duty.board.update(agent=agent.name.lower())
-        await _follow(await _assemble(duty, agent, settings, layout), agent, layout, duty.folder, duty.signals)
+    settings = LiveSettings(root, flags)
+    agent = find_agent(root, settings.now)
+    layout = Layout(root, find_task_file(root, settings.now.tasks), settings.now)
+    async with open_services(layout, settings, listener, watching=True) as services:
+        services.status.update(agent=agent.name.lower())
+        await _follow(
+            await _assemble(services, agent, settings, layout), agent, layout, services.folder, services.interrupts
+        )
 
 
-async def _assemble(duty: Duty, agent: WatchedAgent, settings: Settings, layout: Layout) -> Follower:
-    stack, board, journal = duty.stack, duty.board, duty.journal
-    budget = Budget(settings, journal, billed=not (agent.openclaw and agent.openclaw.is_on_plan(settings.model)))
-    referee = Referee(journal, duty.recorder, duty.tree, budget)
-    duty.recorder.close_open_turns()
-    stack.callback(duty.recorder.close_open_turns)
-    transcripts = Transcripts(agent, layout, settings.turn_seconds)
-    sender = Sender(agent.openclaw, settings, layout, duty.folder, duty.signals.wake) if agent.openclaw else None
-    intervenes = settings.intervene and sender is not None
+async def _assemble(services: Services, agent: WatchedAgent, settings: LiveSettings, layout: Layout) -> Follower:
+    stack, status, journal = services.stack, services.status, services.journal
+    is_on_plan = agent.openclaw and agent.openclaw.is_on_plan(settings.now.model)
+    budget = Budget(settings, journal, lambda: not is_on_plan)
+    referee = Referee(journal, services.recorder, services.snapshots, budget)
+    services.recorder.close_open_turns()
+    stack.callback(services.recorder.close_open_turns)
+    transcripts = Transcripts(agent, layout, settings.now.turn_seconds)
+    sender = (
+        Sender(agent.openclaw, settings, layout, services.folder, services.interrupts.wake) if agent.openclaw else None
+    )
+    intervenes = settings.now.intervene and sender is not None
     if sender:
         stack.push_async_callback(sender.close)
         if intervenes:
             await sender.open()  # so that a missing program shows now, and not in the night
-    board.update(turn=journal.last_number(), day_usd=budget.dollars if intervenes else None)
-    return Follower(agent.name, transcripts, referee, sender, board, budget, duty.notifier, intervenes)
+    status.update(turn=journal.last_number(), day_usd=budget.dollars if intervenes else None)
+    return Follower(agent.name, transcripts, referee, sender, status, budget, services.notifier, intervenes)
 
 
 async def _follow(
-    follower: Follower, agent: WatchedAgent, layout: Layout, folder: StateFolder, signals: Interrupts
+    follower: Follower, agent: WatchedAgent, layout: Layout, folder: StateFolder, interrupts: Interrupts
 ) -> None:
     loop, touched, swept_at = asyncio.get_running_loop(), set[Path](), 0.0
 
     def note(path: Path) -> None:
         touched.add(path)
-        signals.wake()
+        interrupts.wake()
 
     def on_event(path: Path) -> None:
         loop.call_soon_threadsafe(note, path)
 
     with Watcher(on_event) as watcher:
         is_blind = True
-        while not signals.stopping:
+        while not interrupts.stopping:
             sweeps = is_blind or time.monotonic() - swept_at >= _SWEEP_SECONDS or any(map(Path.is_dir, touched))
             if sweeps:
                 is_blind, swept_at = not _watch(watcher, agent, layout, folder), time.monotonic()
             for command in receive(folder):
                 if command.verb == "stop":
-                    signals.stop()
+                    interrupts.stop()
                 else:
                     follower.obey(command)
-            if signals.stopping:
+            if interrupts.stopping:
                 break
             paths = None if sweeps else set(touched)
             touched.clear()
             try:
                 follower.step(paths)
             except (UnstallError, OSError, sqlite3.Error) as error:
-                follower.board.enter("waiting", f"Cannot follow the agent just now. {error}")
+                follower.status.enter("waiting", f"Cannot follow the agent just now. {error}")
                 is_blind = True
             settling = follower.transcripts.is_settling
-            await signals.sleep(_SETTLE_SECONDS if settling else _POLL_SECONDS if is_blind else _SWEEP_SECONDS)
+            await interrupts.sleep(_SETTLE_SECONDS if settling else _POLL_SECONDS if is_blind else _SWEEP_SECONDS)
             await asyncio.sleep(_BURST_SECONDS)
 
 

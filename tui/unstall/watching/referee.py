@@ -1,24 +1,27 @@
 """Judges the turns that the agent takes by itself, and keeps the meter and the history."""
 
+import logging
 import os
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.errors import UnstallError
 from unstall.journal.store import Journal
-from unstall.judge import Evidence, Judgement, TaskHistory, judge
+from unstall.judge import Evidence, Judgement, TaskHistory, judge, ladder
+from unstall.judge.ladder import Standing
 from unstall.records import Rung, Turn
 from unstall.tasks import Task, TaskFile, TaskList
 from unstall.text import one_line
+from unstall.turns import ticks_task
 from unstall.watching.watched_turn import WatchedTurn
-from unstall.worker import ladder
 from unstall.worker.budget import Budget
 from unstall.worker.recorder import Recorder
-from unstall.worker.state import TaskState
 from unstall.workspace.context import control_text
-from unstall.workspace.scan import Tree
+from unstall.workspace.layout import mentions
+from unstall.workspace.snapshots import Snapshots
+
+log = logging.getLogger(__name__)
 
 KEY = "watch"
 
@@ -26,22 +29,24 @@ KEY = "watch"
 @dataclass(slots=True)
 class WatchState:
     task: str = ""  # in the words that the agent's last turn left
-    own: TaskState = field(default_factory=TaskState)
+    standing: Standing = field(default_factory=Standing)
+    first_turn: int = 0
     paused: bool = False
 
 
 class Referee:
-    def __init__(self, journal: Journal, recorder: Recorder, tree: Tree, budget: Budget) -> None:
+    def __init__(self, journal: Journal, recorder: Recorder, snapshots: Snapshots, budget: Budget) -> None:
         self.state = journal.load(KEY, WatchState) or WatchState()
         self.tasks: TaskList | None = None  # as the running turn found them; None if there is no task file
         self.problem = ""  # why the task file cannot be read
         self._journal = journal
         self._recorder = recorder
-        self._tree = tree
+        self._snapshots = snapshots
         self._budget = budget
-        self._file = TaskFile(tree.layout.task_file)
+        self._file = TaskFile(snapshots.layout.task_file)
+        self._seen = snapshots.store.latest
         self.adopt(self.read_tasks())
-        self._mark()
+        self._take_snapshot()
 
     @property
     def task(self) -> Task | None:
@@ -65,68 +70,69 @@ class Referee:
 
     def _turn_to(self, task: str) -> None:
         if task != self.state.task:
-            self.state.task, self.state.own = task, TaskState()
+            self.state.task, self.state.standing, self.state.first_turn = task, Standing(), 0
 
-    def _mark(self) -> None:
-        self._tree.mark(self.state.task)
-        self._marked_at = time.time()
+    def _take_snapshot(self) -> None:
+        snapshots = self._snapshots
+        snapshots.scanner.follow(snapshots.layout.names_for(mentions(self.state.task)))
+        snapshots.take()
+        snapshots.renew_ignores(revision.name for revision in snapshots.store.since(self._seen))
+        snapshots.prune(list)
+        self._seen = snapshots.store.latest
+        self._snapshot_at = time.time()
 
     def begin(self, began: Began, rung: Rung | None) -> WatchedTurn:
         task = self.task
         if not self.tasks and began.source == "unknown" and began.prompt.strip():
             # A script's loop with no task file. Its prompt may hold a counter, so the meter runs on.
             task = Task(one_line(began.prompt[:1000]))
-        watched = WatchedTurn(began, task, rung, self._tree, self._recorder)
+        watched = WatchedTurn(began, task, rung, self._snapshots, self._recorder)
         if task and (rung or began.source != "chat"):
             watched.row = self._add_row(watched)
         return watched
 
     def _add_row(self, watched: WatchedTurn) -> Turn:
-        own, began = self.state.own, watched.began
+        state, began = self.state, watched.began
         task = watched.task.text if watched.task else one_line(began.prompt[:1000])
-        row = self._recorder.begin(task, watched.rung or "heartbeat", own.memory.meter, began.prompt)
-        own.first_turn = own.first_turn or row.number
+        row = self._recorder.begin(task, watched.rung or "heartbeat", state.standing.history.meter, began.prompt)
+        state.first_turn = state.first_turn or row.number
         return replace(row, started=began.time)
 
     def end(self, watched: WatchedTurn, ended: Ended) -> Judgement | None:
         """None for a chat, or a beat with no ready task, that did no work: there was none to do."""
-        own, tasks = self.state.own, self.read_tasks()
+        state, tasks = self.state, self.read_tasks()
         evidence = self._gather(watched, ended, tasks)
-        judgement = judge(evidence, own.memory if watched.task else TaskHistory())
+        judgement = judge(evidence, state.standing.history if watched.task else TaskHistory())
         counts = bool(watched.row) or judgement.verdict in ("progress", "done")
         row = (watched.row or self._add_row(watched)) if counts else None
         if row and watched.task:
-            ladder.advance(own, row.rung, evidence, judgement, time.time())
+            state.standing = ladder.advance(state.standing, row.rung, evidence, judgement, time.time())
         self._follow_agent(tasks, moved_on=not watched.row or judgement.verdict in ("progress", "done", "blocked"))
         if row:
-            self._record(replace(row, usage=watched.usage), evidence, judgement, watched.began.prompt)
-        with suppress(UnstallError):  # The next turn's verdict says what is wrong.
-            self._mark()
+            self._record(
+                replace(row, usage=watched.log.usage, warnings=tuple(watched.log.notices)),
+                evidence,
+                judgement,
+                watched.began.prompt,
+            )
+        try:
+            self._take_snapshot()
+        except UnstallError as error:  # The next turn's verdict says what is wrong.
+            log.warning("No snapshot was taken after a turn: %s", error)
         return judgement if watched.row else None
 
     def _gather(self, watched: WatchedTurn, ended: Ended, tasks: TaskList | None) -> Evidence:
-        layout, task = self._tree.layout, watched.task
-        evidence = Evidence(
-            watched.row.number if watched.row else self._journal.last_number() + 1,
-            watched.words,
-            watched.reply,
-            tuple(watched.actions),
-            is_control=watched.is_control,
-            error=str(ended.error or ""),
-        )
+        layout, task = self._snapshots.layout, watched.task
+        number = watched.row.number if watched.row else self._journal.last_number() + 1
+        evidence = watched.log.evidence(number, watched.words, (), watched.edits.is_control, str(ended.error or ""))
         try:
-            changes = watched.changes(self._marked_at)
+            changes = watched.changes(self._snapshot_at)
             source = tasks.source if tasks else ""
-            control = control_text(layout.root, source) if watched.actions else source
+            control = control_text(layout.root, source) if evidence.actions else source
         except (UnstallError, OSError) as error:
             return replace(evidence, error=evidence.error or str(error))
-        now = tasks.find(task.text) if tasks and task else None
-        return replace(
-            evidence,
-            changes=changes,
-            control_text=control,
-            ticked=bool(now and now.state == "done") and any(change.path == layout.task_name for change in changes),
-        )
+        ticked = any(task and change.path == layout.task_name and ticks_task(change, task.text) for change in changes)
+        return replace(evidence, changes=changes, control_text=control, ticked=ticked)
 
     def _follow_agent(self, tasks: TaskList | None, *, moved_on: bool) -> None:
         """Nothing puts back a task that the agent rewords, so only a turn that got somewhere starts a new meter."""
@@ -135,20 +141,23 @@ class Referee:
         self.adopt(tasks)
 
     def _record(self, row: Turn, evidence: Evidence, judgement: Judgement, prompt: str) -> None:
-        layout = self._tree.layout
+        layout = self._snapshots.layout
         outside = [layout.root / change.path for change in evidence.changes if not layout.contains(change.path)]
         warnings = [
             f"It wrote to {os.path.realpath(path.parent)}, which is not watched. If the code is there, add --project."
             for path in outside[:1]
         ]
-        turn, detail = self._recorder.judged(replace(row, warnings=tuple(warnings)), evidence, judgement, prompt)
-        self._recorder.finish(turn, detail, (KEY, self.state))
+        row = replace(
+            row, warnings=(*row.warnings, *warnings), proof="claimed" if judgement.verdict == "done" else None
+        )
+        turn, detail = self._recorder.judged(row, evidence, judgement, prompt)
+        self._recorder.finish(turn, detail, self.save)
         self._budget.turns += not turn.is_unpaid_error
         self._budget.usage += turn.usage
 
     def mark_wrong(self, number: int) -> None:
-        if turn := self._recorder.mark_wrong(number):
-            ladder.correct(self.state.own, turn)
+        if (turn := self._recorder.mark_wrong(number)) and 0 < self.state.first_turn <= number:
+            self.state.standing = ladder.correct(self.state.standing, turn)
 
     def save(self) -> None:
         self._journal.save(KEY, self.state)

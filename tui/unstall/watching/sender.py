@@ -11,11 +11,11 @@ from unstall.agents.openclaw.agent import OpenClawAgent
 from unstall.agents.openclaw.config import AgentConfig
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
+from unstall.judge.ladder import Standing
 from unstall.records import Action, Rung
-from unstall.settings import Settings
 from unstall.tasks import TaskList
-from unstall.worker.prompts import TEXTS, Prompts
-from unstall.worker.state import TaskState
+from unstall.worker.live_settings import LiveSettings
+from unstall.worker.prompts import TEXTS, Known, Prompts
 from unstall.workspace.layout import Layout
 
 _RECOGNIZED_BY = 200  # characters
@@ -23,7 +23,7 @@ _RECOGNIZED_BY = 200  # characters
 
 class Sender:
     def __init__(
-        self, config: AgentConfig, settings: Settings, layout: Layout, folder: StateFolder, wake: Callable[[], None]
+        self, config: AgentConfig, settings: LiveSettings, layout: Layout, folder: StateFolder, wake: Callable[[], None]
     ) -> None:
         self.problem = ""  # why the last turn could not be sent, or failed
         self._config = config
@@ -44,20 +44,20 @@ class Sender:
         return self._job is not None and not self._job.done()
 
     async def open(self) -> None:
-        self._agent = await OpenClawAgent.open(self._config, self._settings, self._folder)
+        self._agent = await OpenClawAgent.open(self._config, self._settings.now, self._folder)
 
     def begin_opening(self) -> None:
         """That takes seconds, in which the agent may begin a turn, so it is done before the moment is chosen."""
         self._start(self.open())
 
-    def send(self, tasks: TaskList, rung: Rung, state: TaskState) -> None:
+    def send(self, tasks: TaskList, rung: Rung, standing: Standing) -> None:
         assert self._agent and tasks.next_auto
-        prompts = Prompts(self._settings, self._layout, self._agent.capabilities)
-        order = prompts.order(tasks.next_auto, rung, state, tasks.discoveries, has_context=False)
+        prompts = Prompts(self._settings, self._layout, self._agent)
+        request = prompts.request(tasks.next_auto, rung, standing, Known(discoveries=tasks.discoveries))
         usual, own = (TEXTS["parts"][name].strip() for name in ("report", "report_watched"))
-        order = replace(order, prompt=order.prompt.replace(usual, own))
-        self._sent = order.prompt.strip()[:_RECOGNIZED_BY].strip(), rung
-        self._start(self._run(self._agent, order))
+        request = replace(request, prompt=request.prompt.replace(usual, own))
+        self._sent = request.prompt.strip()[:_RECOGNIZED_BY].strip(), rung
+        self._start(self._run(self._agent, request))
 
     def claim(self, prompt: str) -> Rung | None:
         """The rung of the turn that begins with this prompt, if it is the one that was just sent."""
@@ -66,13 +66,13 @@ class Sender:
         (_, rung), self._sent = self._sent, None
         return rung
 
-    async def _run(self, agent: OpenClawAgent, order: TurnRequest) -> None:
+    async def _run(self, agent: OpenClawAgent, request: TurnRequest) -> None:
         agent.forget_all()
         calls = 0
         try:
-            async with asyncio.timeout(self._settings.turn_seconds), aclosing(agent.run(order)) as events:
+            async with asyncio.timeout(self._settings.now.turn_seconds), aclosing(agent.run(request)) as events:
                 async for event in events:
-                    if (calls := calls + isinstance(event, Action)) >= self._settings.turn_calls:
+                    if (calls := calls + isinstance(event, Action)) >= self._settings.now.turn_calls:
                         raise UnstallError(f"It was cut short at {calls} calls (`turn_calls`).")
         except TimeoutError:
             raise UnstallError("It ran out of time (`turn_seconds`).") from None

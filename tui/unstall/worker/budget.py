@@ -1,22 +1,29 @@
 """The day's limits and the active hours."""
 
+from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 
 from unstall.journal.store import Journal
 from unstall.records import Usage
-from unstall.settings import Settings
+from unstall.worker.live_settings import LiveSettings
 
 
 class Budget:
     """Today's spend. It is read from the journal, so a restart does not reset it."""
 
-    def __init__(self, settings: Settings, journal: Journal, *, billed: bool) -> None:
-        self.dollars = settings.day_usd if billed and not settings.subscription else None
+    def __init__(self, settings: LiveSettings, journal: Journal, is_billed: Callable[[], bool]) -> None:
         self.turns = 0
         self.usage = Usage()
         self._settings = settings
         self._journal = journal
+        self._is_billed = is_billed
         self._day: date | None = None
+
+    @property
+    def dollars(self) -> float | None:
+        """The day's limit in USD, if one applies."""
+        settings = self._settings.now
+        return settings.day_usd if self._is_billed() and not settings.subscription else None
 
     def refresh(self, today: date) -> None:
         if today != self._day:
@@ -27,13 +34,13 @@ class Budget:
         """The limit on tokens or money that has been reached, if any. It also ends a running turn."""
         if self.dollars is not None and (self.usage.cost or 0) >= self.dollars:
             return f"Today's limit of ${self.dollars:,.2f} (`day_usd`) is spent."
-        if self.usage.uncached >= self._settings.day_tokens:
-            return f"Today's limit of {self._settings.day_tokens:,} uncached tokens (`day_tokens`) is spent."
+        if self.usage.uncached >= self._settings.now.day_tokens:
+            return f"Today's limit of {self._settings.now.day_tokens:,} uncached tokens (`day_tokens`) is spent."
         return ""
 
     def reached(self) -> str:
-        if self.turns >= self._settings.day_turns:
-            return f"Today's limit of {self._settings.day_turns:,} turns (`day_turns`) is reached."
+        if self.turns >= self._settings.now.day_turns:
+            return f"Today's limit of {self._settings.now.day_turns:,} turns (`day_turns`) is reached."
         return self.overspent()
 
 

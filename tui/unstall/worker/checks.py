@@ -1,95 +1,89 @@
-"""Runs checks, and asks git about commits. Both go through the shell, since the workspace controls what they run."""
+"""Runs checks: on the files as they are, or on a copy of them in an earlier state."""
 
-import re
+import logging
+import os
+import tempfile
+import time
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
-from unstall.judge import Checked, Evidence
-from unstall.judge.changes import is_paperwork
-from unstall.judge.report import read_report
-from unstall.records import CheckResult
-from unstall.worker.interrupts import Fatal
-from unstall.worker.parts import Parts
-from unstall.worker.state import TaskState
+from unstall.judge.ladder import score
+from unstall.judge.scores import read_score
+from unstall.records import Change, CheckResult
+from unstall.sandbox import Shell
+from unstall.worker.live_settings import LiveSettings
+from unstall.worker.progress import OpenTask
+from unstall.worker.recorder import Recorder
+from unstall.worker.status_publisher import StatusPublisher
+from unstall.workspace.copies import make_copy
+from unstall.workspace.snapshots import Snapshots
+from unstall.workspace.store import Credit
 
-_OUTPUT_KEPT = 4_000
-_MOST_REPOSITORIES = 20
-_GIT_SECONDS = 30
-_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+log = logging.getLogger(__name__)
 
-
-async def _run(parts: Parts, command: str) -> CheckResult:
-    parts.board.enter("checking", f"Running `{command}`.")
-    result = await parts.shell.run(command, parts.layout.code_folder, parts.settings.command_seconds)
-    output = result.output + ("\nThe check ran out of time (`command_seconds`)." if result.timed_out else "")
-    passed = result.exit_code == 0 and not result.timed_out
-    return CheckResult(command, passed, parts.recorder.clean(output, _OUTPUT_KEPT), "" if passed else result.denied)
+QUICK_SECONDS = 5
+_OUTPUT_KEPT = 16_000
+_OUTPUTS_REMEMBERED = 200
 
 
-async def _run_project_check(parts: Parts) -> CheckResult:
-    result = await _run(parts, parts.settings.check)
-    if result.denied:
-        raise Fatal(f"The sandbox stopped the project's check `{result.command}`: {result.denied}")
-    return result
+class Checks:
+    def __init__(
+        self, shell: Shell, snapshots: Snapshots, settings: LiveSettings, recorder: Recorder, status: StatusPublisher
+    ) -> None:
+        self._shell = shell
+        self._snapshots = snapshots
+        self._settings = settings
+        self._recorder = recorder
+        self._status = status
 
+    async def run(self, command: str, task: OpenTask, timeout: float | None = None) -> CheckResult:
+        """What the check writes is not the agent's work, unless it only touches up a file that is."""
+        store, before = self._snapshots.store, self._snapshots.store.latest
+        try:
+            return await self._run(command, self._snapshots.layout.code_folder, {}, timeout)
+        finally:
+            if self._snapshots.is_due:
+                own = {revision.name for revision in store.of_task(task.id, task.progress.start)}
+                self._snapshots.take(lambda name, _: Credit("check", task.id if name in own else 0))
+                written = (r.name for r in store.since(before) if not r.credit.task and r.name.isprintable())
+                outputs = dict.fromkeys((*task.progress.check_outputs, *written))
+                task.progress.check_outputs = tuple(outputs)[:_OUTPUTS_REMEMBERED]
 
-async def run_first(parts: Parts, check: str, state: TaskState) -> str:
-    """Runs each check that has not yet run on this task. Returns why the sandbox stopped the task's, if it did."""
-    project = parts.settings.check
-    if project and project != check and project not in state.passed_at_start:
-        state.passed_at_start[project] = (await _run_project_check(parts)).passed
-    if check and check not in state.passed_at_start:
-        result = await _run(parts, check)
-        if result.denied:
-            return f"The sandbox stopped the check `{check}`: {result.denied}"
-        state.passed_at_start[check], state.last_check = result.passed, result
-    return ""
+    async def run_first(self, task: OpenTask) -> CheckResult:
+        """The task's check before its work. A quick one that fails is run twice, in case it fails only by chance."""
+        progress, command, began = task.progress, task.task.check, time.monotonic()
+        result = await self.run(command, task)
+        progress.is_check_quick = time.monotonic() - began < QUICK_SECONDS and not result.timed_out
+        if progress.is_check_quick and not (result.passed or result.denied):
+            result = await self.run(command, task)
+        if not result.denied:
+            progress.first_checks[command] = progress.last_check = result
+            progress.standing = replace(progress.standing, best_score=score(result))
+        return result
 
+    async def run_without(self, command: str, changes: Iterable[Change]) -> CheckResult | None:
+        """The check on a copy from which these changes are taken out. None if no copy can be made."""
+        with tempfile.TemporaryDirectory(dir=self._shell.temporary, ignore_cleanup_errors=True) as place:
+            try:
+                copy = make_copy(self._snapshots, Path(place), {change.path: change.before for change in changes})
+            except OSError as error:
+                log.warning("No copy of the workspace could be made for `%s`: %s", command, error)
+                return None
+            if not copy:
+                return None
+            # A package that is installed for editing would otherwise be loaded from the real files.
+            paths = (str(copy / "src"), str(copy), os.environ.get("PYTHONPATH", ""))
+            result = await self._run(command, copy, {"PYTHONPATH": os.pathsep.join(filter(None, paths))}, None)
+        return None if result.timed_out or result.denied else result
 
-async def run_after(parts: Parts, evidence: Evidence, state: TaskState) -> Evidence:
-    """The evidence with the results of whichever checks could change the verdict."""
-    claim = evidence.ticked or read_report(evidence.reply).claim
-    changed = any(change.role == "work" for change in evidence.changes)
-    commands = any(action.kind in ("shell", "other") for action in evidence.actions)
-    if not (claim or changed or state.unchecked or (state.memory.state and commands)):
-        return evidence
-    check = project = None
-    if command := evidence.check_command:
-        state.last_check = await _run(parts, command)
-        check = Checked(state.passed_at_start.get(command), state.last_check)
-    could_finish = check.now.passed and (claim or not check.passed_at_start) if check else claim
-    if could_finish and parts.settings.check != command and state.passed_at_start.get(parts.settings.check):
-        project = Checked(True, await _run_project_check(parts))
-        state.last_check = check.now if check and project.now.passed else project.now
-    committed = await _committed(parts, state, evidence.task) if claim and not (changed or state.memory.state) else ()
-    return replace(evidence, check=check, project_check=project, committed=committed, unchecked=state.unchecked)
-
-
-async def heads(parts: Parts) -> dict[str, str]:
-    """The commit that each repository is on: empty before its first."""
-    layout = parts.layout
-    tops = (layout.name(f) for f in layout.folders if any((above / ".git").exists() for above in (f, *f.parents)))
-    # A name that is not text cannot be saved.
-    names = list(filter(str.isprintable, dict.fromkeys((*tops, *parts.tree.repositories))))[:_MOST_REPOSITORIES]
-    return {name: "".join(_COMMIT.findall(await _git(parts, name, "rev-parse -q --verify HEAD"))[:1]) for name in names}
-
-
-async def _committed(parts: Parts, state: TaskState, task: str) -> tuple[str, ...]:
-    paths: list[str] = []
-    for name, head in (await heads(parts)).items():
-        start = (state.heads or {}).get(name, "")
-        if head and head != start:
-            span = f"{start}..{head}" if start else head
-            listed = await _git(parts, name, f"log --relative --name-only --no-renames --format= -n 50 -z {span}")
-            paths += [parts.layout.name(f"{name}/{path.strip()}") for path in listed.split("\0") if path.strip()]
-    return tuple(_work_files(parts, paths, task))
-
-
-def _work_files(parts: Parts, paths: Iterable[str], task: str) -> Iterable[str]:
-    layout = parts.layout
-    return (p for p in paths if layout.role(p, task) == "work" and not (is_paperwork(p, task) or layout.is_ignored(p)))
-
-
-async def _git(parts: Parts, folder: str, arguments: str) -> str:
-    result = await parts.shell.run(f"git {arguments} 2>/dev/null", parts.layout.root / folder, _GIT_SECONDS)
-    return result.output if result.exit_code == 0 else ""
+    async def _run(self, command: str, folder: Path, env: dict[str, str], timeout: float | None) -> CheckResult:
+        self._status.enter("checking", f"Running `{command}`.")
+        result = await self._shell.run(command, folder, timeout or self._settings.now.command_seconds, env=env)
+        passed = result.exit_code == 0 and not result.timed_out
+        whole = self._recorder.clean(result.output, len(result.output) + 1)
+        output = self._recorder.clean(whole, _OUTPUT_KEPT)
+        output += "\nThe check ran out of time (`command_seconds`)." if result.timed_out else ""
+        return CheckResult(
+            command, passed, output, "" if passed else result.denied, result.timed_out, read_score(whole)
+        )

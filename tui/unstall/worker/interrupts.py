@@ -25,9 +25,7 @@ class Fatal(UnstallError):
 class Interrupts:
     def __init__(self) -> None:
         self.stopping = False
-        self.forcing = False
-        self.skipping = ""  # the task to park
-        self.hurried = False  # the next beat is wanted now
+        self.step = asyncio.Lock()  # held through a turn and what follows from it, and by a command that changes files
         self._woken = asyncio.Event()
         self._running: asyncio.Task[Any] | None = None
         self._why = ""
@@ -41,11 +39,11 @@ class Interrupts:
             await asyncio.wait_for(self._woken.wait(), seconds)
         self._woken.clear()
 
-    def begin_beat(self) -> None:
+    def begin_step(self) -> None:
         self._why = ""
 
     def interrupt(self, why: str) -> None:
-        """Breaks off this beat: what is running now, or else its next step."""
+        """Breaks off the step: what it is running now, or else what it would run next."""
         if self._running and not self._why:
             self._running.cancel()
         self._why = self._why or why
@@ -55,11 +53,11 @@ class Interrupts:
         self.stopping = True
         self.interrupt("The worker was stopped.")
 
-    async def unless_interrupted(self, step: Coroutine[Any, Any, T]) -> T:
+    async def unless_interrupted(self, work: Coroutine[Any, Any, T]) -> T:
         if self._why:
-            step.close()
+            work.close()
             raise Interrupted(self._why)
-        running = asyncio.create_task(step)
+        running = asyncio.create_task(work)
         self._running = running
         try:
             return await running

@@ -10,9 +10,9 @@ from unstall.worker.status_publisher import StatusPublisher
 
 
 class Permissions:
-    def __init__(self, folder: StateFolder, board: StatusPublisher, masker: Masker) -> None:
+    def __init__(self, folder: StateFolder, status: StatusPublisher, masker: Masker) -> None:
         self._folder = folder
-        self._board = board
+        self._status = status
         self._masker = masker
         self._one_at_a_time = asyncio.Lock()
         self._answer: asyncio.Future[bool] | None = None
@@ -23,14 +23,14 @@ class Permissions:
             answer = self._answer = asyncio.get_running_loop().create_future()
             try:
                 while not answer.done() and anyone_attached(self._folder):
-                    self._board.update(permission=printable(clip(self._masker.mask(request), 10_000)))
+                    self._status.update(permission=printable(clip(self._masker.mask(request), 10_000)))
                     await asyncio.wait([answer], timeout=1)
                 return answer.result() if answer.done() else None
             finally:
                 self._answer = None
-                self._board.update(permission="")
+                self._status.update(permission="")
 
     def answer(self, request: str, *, allowed: bool) -> None:
         # A late answer must not approve the next request.
-        if self._answer and not self._answer.done() and request == self._board.status.permission:
+        if self._answer and not self._answer.done() and request == self._status.status.permission:
             self._answer.set_result(allowed)

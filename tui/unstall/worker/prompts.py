@@ -1,20 +1,27 @@
-"""Turns a task and its rung into the agent's order. The words are in prompts.toml."""
+"""Turns a task and its rung into a request to the agent. The words are in prompts.toml."""
 
 import os
 import re
 import tomllib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from importlib import resources
 
-from unstall.agents.base import Capabilities, TurnRequest
+from unstall.agents.base import Agent, TurnRequest
 from unstall.errors import UnstallError
-from unstall.records import Rung
-from unstall.settings import PromptName, Settings, config_file
+from unstall.judge.gate import Ruling
+from unstall.judge.ladder import Standing
+from unstall.judge.scores import what_failed
+from unstall.records import UNMOVED_WORTH_SAYING, Change, CheckResult, Rung, TaskRecord
+from unstall.settings import PromptName, config_file
 from unstall.tasks import Task
-from unstall.text import clip
-from unstall.worker.state import TaskState
-from unstall.workspace.context import heartbeat_rules, load_context
+from unstall.text import clip, one_line, some
+from unstall.turns import TurnLog
+from unstall.worker.live_settings import LiveSettings
+from unstall.worker.progress import OpenTask, task_words
+from unstall.workspace.context import briefing, heartbeat_rules, load_context
+from unstall.workspace.diffs import unified_diff
 from unstall.workspace.layout import Layout
 
 TEXTS = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text(encoding="utf-8"))
@@ -24,7 +31,9 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _TURN_FIELDS = {"task", "details", "messages", "learned", "files", "check", "failure", "blocker", "act", "rules"}
 _SYSTEM_FIELDS = {"report", "context"}
 _QUOTATION = re.compile(r"(?:, only words)?: “.*”|; the reply is .*")
+_DEBUGGING = re.compile(r"\b(debug|diagnos|investigat|why\b|flaky|find (out|the cause)|root cause|intermittent)", re.I)
 _FILES_SHOWN = 5
+_REPLY_REVIEWED = 1_000
 # A task may name one of these, as in "load .env", without meaning it to be sent to the provider.
 _HOLDS_KEYS = re.compile(r"(^|/)(\.env[^/]*|\.\w*rc|id_\w+|(credentials|secrets?)(\.\w+)?)$|\.(env|pem|key)$", re.I)
 
@@ -39,91 +48,158 @@ def _part(part: str, **values: str) -> str:
     return fill(TEXTS["parts"][part], **values) if all(values.values()) else ""
 
 
-def task_words(task: Task) -> str:
-    return f"{task.text}\n{task.details}"
+def _lines(*lines: str) -> str:
+    return "\n".join(filter(None, lines))
 
 
-def prompt_name(rung: Rung, state: TaskState) -> PromptName:
+def prompt_name(rung: Rung, standing: Standing) -> PromptName:
     if rung in ("redirect", "force", "shrink"):
         return rung
-    if state.verdict == "blocked" and state.blocker:
+    if standing.verdict == "blocked" and standing.blocker:
         return "another_way"
-    return "hypothesis" if state.memory.exploring >= EXPLORING_BEFORE_HYPOTHESIS else "heartbeat"
+    return "hypothesis" if standing.history.exploring >= EXPLORING_BEFORE_HYPOTHESIS else "heartbeat"
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """What a prompt may tell, beyond the task and its standing."""
+
+    has_context: bool = False  # The agent's conversation goes on, and holds what it was told before.
+    discoveries: Sequence[str] = ()
+    told: Sequence[str] = ()  # by the person
+    news: Sequence[str] = ()  # from unstall
+    last_check: CheckResult | None = None
+    is_failure_known: bool = False
+    refused: Ruling | None = None
+    project_check: str = ""
+    followed: Sequence[TaskRecord] = ()  # the landed tasks that this one comes after
+    shelved: Sequence[TaskRecord] = ()
 
 
 class Prompts:
-    def __init__(self, settings: Settings, layout: Layout, capabilities: Capabilities) -> None:
-        self._templates: dict[str, str] = TEXTS["prompts"] | settings.prompts
+    def __init__(self, settings: LiveSettings, layout: Layout, agent: Agent) -> None:
+        self._settings = settings
         self._layout = layout
-        self._capabilities = capabilities
-        # Characters for each of the context files, the named files and the lessons: an eighth of the window.
-        self._room = min(capabilities.window // 2, 40_000)
-        for name, template in settings.prompts.items():
+        self._agent = agent
+        self._template("system")
+
+    @property
+    def _room(self) -> int:
+        """Characters for each of the context files, the named files and the lessons: an eighth of the window."""
+        return min(self._agent.capabilities.window // 2, 40_000)
+
+    def _template(self, wanted: PromptName) -> str:
+        own = self._settings.now.prompts
+        for name, template in own.items():
             known = _SYSTEM_FIELDS if name == "system" else _TURN_FIELDS
             if unknown := set(_PLACEHOLDER.findall(template)) - known:
                 raise UnstallError(
                     f"{config_file()}: `prompts.{name}` has the unknown placeholder {{{min(unknown)}}}. "
                     f"It may use: {', '.join(sorted(known))}."
                 )
+        return own.get(wanted) or str(TEXTS["prompts"][wanted])
 
-    def order(
-        self, task: Task, rung: Rung, state: TaskState, discoveries: Sequence[str], *, has_context: bool
-    ) -> TurnRequest:
-        """`discoveries`, the task's lessons and its files are included where the agent has no context to hold them."""
+    def request(self, task: Task, rung: Rung, standing: Standing, known: Known) -> TurnRequest:
         words, layout = task_words(task), self._layout
-        template = self._templates[prompt_name(rung, state)]
+        template = self._template(prompt_name(rung, standing))
         forced = rung in ("force", "shrink")
-        known = () if has_context else (*(f"- {fact}" for fact in discoveries[-20:]), *state.learned)
+        files = self._files(words) if "{files}" in template and (forced or not known.has_context) else ""
         prompt = fill(
             template,
             task=task.text,
             details=clip(task.details, self._room),
-            messages=_part("messages", messages="\n".join(state.told)),
-            learned=_part("learned", learned="\n".join(known)[-self._room :]),
-            files=self._files(words) if "{files}" in template and (forced or not has_context) else "",
-            check=self._check(task, state),
-            failure=self._failure(state),
-            blocker=state.blocker,
-            act=_part("act_builtin" if self._capabilities.takes_instructions else "act"),
-            rules=self._rules(state, rung, has_context=has_context),
+            messages=_lines(_part("messages", messages="\n".join(known.told)), *known.news),
+            learned="" if known.has_context else self._learned(standing, known),
+            files=files,
+            check=self._check(task, known),
+            failure=self._failure(standing),
+            blocker=standing.blocker,
+            act=self._act(task, rung, standing, shows_files=bool(files)),
+            rules=self._rules(standing, rung, known),
         )
         return TurnRequest(
             prompt,
-            self._instructions(),
+            self._instructions(known.project_check),
             # A required call would push the agent past its own question.
-            force=forced and not state.memory.asked,
+            force=forced and not standing.history.asked,
             work_only=(lambda path: layout.role(path, f"{words}\n{task.check}") == "work") if forced else None,
-            harder=rung == "shrink",
+            harder=rung == "shrink" or (standing.attempt.number > 1 and bool(self._settings.now.fallback_model)),
         )
 
-    def _instructions(self) -> str:
-        if not self._capabilities.takes_instructions:
+    def review(self, task: OpenTask, work: Sequence[Change], log: TurnLog) -> TurnRequest:
+        commands = [f"$ {action.target}\n{action.output}" for action in log.actions if action.kind == "shell"]
+        prompt = fill(
+            TEXTS["review"],
+            task=clip(_lines(task.words.strip(), *task.progress.told), self._room),
+            diff=clip(unified_diff(work, self._room) or "\n".join(commands[-3:]), self._room),
+            reply=clip(log.reply.strip(), _REPLY_REVIEWED),
+        )
+        return TurnRequest(prompt, aside=True, tools="none")
+
+    def check_result(self, result: CheckResult, *, is_known: bool) -> str:
+        if result.passed:
+            return _part("check_passes", command=result.command)
+        output = what_failed(result.output.replace(f"{self._layout.code_folder}/", ""), self._room // 8)
+        if is_known:
+            return _part("check_unchanged", command=result.command)
+        return _part("check_failed", command=result.command, output=output) or _part("check", command=result.command)
+
+    def _instructions(self, project_check: str) -> str:
+        """The same from task to task wherever it can be, so that the provider's cache holds."""
+        if not self._agent.capabilities.takes_instructions:
             return ""
-        context = load_context(self._layout.root, self._room, date.today())
-        return fill(self._templates["system"], report=_part("report"), context=context)
+        project = (briefing(self._layout, self._room // 4), _part("project_check", command=project_check))
+        context = _lines(*project, load_context(self._layout.root, self._room, date.today()))
+        return fill(self._template("system"), report=_part("report"), context=context)
 
-    def _rules(self, state: TaskState, rung: Rung, *, has_context: bool) -> str:
+    def _learned(self, standing: Standing, known: Known) -> str:
+        followed = (
+            _part(
+                "followed",
+                task=r.text,
+                files=some([f.path for f in r.files]) or "no file",
+                summary=one_line(r.summary, 300) or "-",
+            )
+            for r in known.followed[-_FILES_SHOWN:]
+        )
+        facts = (*(f"- {fact}" for fact in known.discoveries[-20:]), *followed, *standing.learned)
+        return _part("learned", learned="\n".join(facts)[-self._room :])
+
+    def _act(self, task: Task, rung: Rung, standing: Standing, *, shows_files: bool) -> str:
+        capabilities = self._agent.capabilities
+        if rung == "heartbeat" and standing.unreported:
+            return _part("finished")
+        if capabilities.edits_as_text:
+            return ""
+        looks_first = rung == "heartbeat" and not standing.turns and (not shows_files or _DEBUGGING.search(task.text))
+        return _part("act_builtin" if capabilities.takes_instructions and not looks_first else "act")
+
+    def _rules(self, standing: Standing, rung: Rung, known: Known) -> str:
         lines = []
-        if state.memory.asked and prompt_name(rung, state) != "another_way":
+        if standing.history.asked and prompt_name(rung, standing) != "another_way":
             lines.append(_part("unanswered"))
-        if not has_context:
-            lines.append(_part("folders", folders=", ".join(map(str, self._layout.projects))))
-        if not self._capabilities.takes_instructions:
+        if standing.history.unmoved >= UNMOVED_WORTH_SAYING:
+            lines.append(_part("unmoved", turns=str(standing.history.unmoved)))
+        if not known.has_context:
+            lines.append(
+                _part("shelved", tasks="; ".join(one_line(r.text, 100) for r in known.shelved[-_FILES_SHOWN:]))
+            )
+        if not self._agent.capabilities.takes_instructions:
+            lines += [] if known.has_context else [_part("folders", folders=", ".join(map(str, self._layout.projects)))]
             lines += [_part("report"), heartbeat_rules(self._layout.root, self._room)]
-        return "\n".join(filter(None, lines))
+        return _lines(*lines)
 
-    def _check(self, task: Task, state: TaskState) -> str:
-        last = state.last_check
-        # That the task's check fails before the first turn is no news, and a small model copies paths out of it.
-        if state.turns and last and not last.passed and last.output.strip():
-            output = last.output.replace(f"{self._layout.root}/", "").strip()
-            return _part("check_failed", command=last.command, output=output[-self._room // 8 :])
+    def _check(self, task: Task, known: Known) -> str:
+        if refused := known.refused:
+            return _lines(_part("refused", why=refused.refusal), what_failed(refused.output, self._room // 8))
+        if (last := known.last_check) and not last.passed and last.command == task.check:
+            return self.check_result(last, is_known=known.is_failure_known)
         return _part("check", command=task.check)
 
-    def _failure(self, state: TaskState) -> str:
+    def _failure(self, standing: Standing) -> str:
         # The stalled reply is left out, since a model copies what it is shown.
-        evidence = _QUOTATION.sub(".", state.reason).replace("..", ".")
-        return fill(TEXTS["failures"].get(state.verdict, ""), evidence=evidence)
+        evidence = _QUOTATION.sub(".", standing.reason).replace("..", ".")
+        return fill(TEXTS["failures"].get(standing.verdict, ""), evidence=evidence)
 
     def _files(self, words: str) -> str:
         layout = self._layout
@@ -134,7 +210,6 @@ class Prompts:
             with (layout.root / name).open(encoding="utf-8-sig", errors="replace") as file:
                 text = file.read(1_000_000)
             if "\0" not in text:
-                shown.append(
-                    _part("file", name=name, text=clip(text.rstrip(), self._room // len(names[:_FILES_SHOWN])))
-                )
-        return "\n".join(filter(None, shown))
+                text = clip(text.rstrip(), self._room // len(names[:_FILES_SHOWN]))
+                shown.append(_part("file", name=os.path.relpath(layout.root / name, layout.code_folder), text=text))
+        return _lines(*shown)

@@ -1,32 +1,31 @@
 """Writes turns into the journal, with secrets masked and bulk clipped."""
 
-import difflib
 import re
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from unstall.journal.store import Journal
 from unstall.judge import Evidence, Judgement
 from unstall.masking import Masker
-from unstall.records import Action, Change, Detail, Rung, Turn, Usage, Version
+from unstall.records import Action, Detail, Rung, Turn, Usage
 from unstall.text import clip, one_line
 from unstall.worker.status_publisher import StatusPublisher
+from unstall.workspace.diffs import lines_changed, unified_diff
+
+CUT_OFF = "The worker was ended, or could not write, before it had judged this turn."
 
 _TEXT_KEPT = 50_000
-_OUTPUT_JUDGED = 20_000
 _OUTPUT_KEPT = 8_000
 _DIFF_KEPT = 100_000
-_LINES_DIFFED = 5_000
 _NAMES_KEPT = 200
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Recorder:
-    def __init__(self, journal: Journal, board: StatusPublisher, masker: Masker, limit_mb: int) -> None:
+    def __init__(self, journal: Journal, status: StatusPublisher, masker: Masker, limit_mb: int) -> None:
         self._journal = journal
-        self._board = board
+        self._status = status
         self._masker = masker
         self._limit = limit_mb * 1_000_000
 
@@ -34,10 +33,11 @@ class Recorder:
         """The text as it may be stored."""
         return _SURROGATE.sub("\ufffd", clip(self._masker.mask(text), limit))
 
-    def begin(self, task: str, rung: Rung, meter: int, prompt: str) -> Turn:
-        turn = Turn(self._journal.last_number() + 1, time.time(), self.clean(task), rung, meter=meter)
+    def begin(self, task: str, rung: Rung, meter: int, prompt: str, task_id: int = 0, attempt: int = 1) -> Turn:
+        number = self._journal.last_number() + 1
+        turn = Turn(number, time.time(), self.clean(task), rung, meter=meter, task_id=task_id, attempt=attempt)
         self._journal.record(turn, Detail(self.clean(prompt)))
-        self._board.recorded(turn)
+        self._status.recorded(turn)
         return turn
 
     def spent(self, turn: Turn, usage: Usage) -> None:
@@ -46,51 +46,48 @@ class Recorder:
 
     def judged(self, turn: Turn, evidence: Evidence, judgement: Judgement, prompt: str) -> tuple[Turn, Detail]:
         """The finished turn and its detail, ready for `finish`."""
-        added, removed = _lines_changed(evidence.changes)
+        verdict, meter = judgement.verdict, judgement.memory.meter
+        return self.described(replace(turn, verdict=verdict, meter=meter, reason=judgement.reason), evidence, prompt)
+
+    def described(self, turn: Turn, evidence: Evidence, prompt: str) -> tuple[Turn, Detail]:
+        lines = [lines_changed(change) for change in evidence.changes if change.role == "work"]
         turn = replace(
             turn,
-            verdict=judgement.verdict,
             ended=time.time(),
-            meter=judgement.memory.meter,
-            reason=self.clean(judgement.reason),
-            verified=judgement.verified,
+            reason=self.clean(turn.reason),
+            verified=turn.proof == "verified",
             changed=tuple(self.clean(change.path) for change in evidence.changes[:_NAMES_KEPT]),
-            added=added,
-            removed=removed,
+            added=sum(added for added, _ in lines),
+            removed=sum(removed for _, removed in lines),
             warnings=tuple(one_line(self.clean(warning), 500) for warning in turn.warnings),
         )
-        checks = (checked.now for checked in (evidence.check, evidence.project_check) if checked)
+        checks = [replace(evidence.check.now, score=None)] if evidence.check else []
         return turn, Detail(
             self.clean(prompt),
             tuple(map(self._stored, evidence.actions)),
             self.clean(evidence.reply),
-            self.clean(_diff(evidence.changes), _DIFF_KEPT),
+            self.clean(unified_diff(evidence.changes[:_NAMES_KEPT], _DIFF_KEPT), _DIFF_KEPT),
             tuple(replace(c, command=self.clean(c.command), output=self.clean(c.output, _OUTPUT_KEPT)) for c in checks),
         )
 
-    def clean_action(self, action: Action, limit: int = _OUTPUT_JUDGED) -> Action:
-        tool, target, denied = map(self.clean, (action.tool, action.target, action.denied))
-        return replace(action, tool=tool, target=target, output=self.clean(action.output, limit), denied=denied)
-
     def _stored(self, action: Action) -> Action:
-        action = self.clean_action(action, _OUTPUT_KEPT)
-        return replace(action, target=clip(action.target, _OUTPUT_KEPT), edits=())
+        texts = (action.tool, action.target, action.output, action.denied)
+        tool, target, output, denied = (self.clean(text, _OUTPUT_KEPT) for text in texts)
+        return replace(action, tool=tool, target=target, output=output, denied=denied, edits=())
 
-    def finish(self, turn: Turn, detail: Detail | None = None, state: tuple[str, object] | None = None) -> None:
+    def finish(self, turn: Turn, detail: Detail | None = None, save_state: Callable[[], None] | None = None) -> None:
         """Stores the turn, and with it, all or nothing, the state that follows from it."""
         with self._journal.transaction():
             self._journal.record(turn, detail)
-            if state:
-                self._journal.save(*state)
+            if save_state:
+                save_state()
             self._journal.prune(self._limit)
-        self._board.recorded(turn)
+        self._status.recorded(turn)
 
-    def close_open_turns(self) -> Turn | None:
-        """Records as `error` each turn that never got its verdict, and returns the last."""
-        turn, reason = None, "The worker was ended, or could not write, before it had judged this turn."
+    def close_open_turns(self) -> None:
+        """Records as `error` each turn that never got its verdict."""
         for turn in self._journal.unjudged():
-            self.finish(replace(turn, verdict="error", ended=turn.started, reason=reason))
-        return turn
+            self.finish(replace(turn, verdict="error", ended=turn.started, reason=CUT_OFF))
 
     def mark_wrong(self, number: int) -> Turn | None:
         """The turn, if it had a verdict that could be marked and was not yet."""
@@ -99,39 +96,3 @@ class Recorder:
             return None
         self.finish(replace(turn, wrong=True))
         return turn
-
-
-def _lines(version: Version | None) -> list[str]:
-    return version.text.splitlines() if version and version.text else []
-
-
-def _is_text(change: Change) -> bool:
-    return all(side.text is not None for side in (change.before, change.after) if side)
-
-
-def _lines_changed(changes: Sequence[Change]) -> tuple[int, int]:
-    added = removed = 0
-    for change in changes:
-        if change.role == "work" and _is_text(change):
-            before, after = Counter(_lines(change.before)), Counter(_lines(change.after))
-            added, removed = added + (after - before).total(), removed + (before - after).total()
-    return added, removed
-
-
-def _diff(changes: Sequence[Change]) -> str:
-    lines: list[str] = []
-    for change in changes[:_NAMES_KEPT]:
-        old, new = (
-            f"{side}/{change.path}" if v else "/dev/null" for side, v in (("a", change.before), ("b", change.after))
-        )
-        before, after = _lines(change.before), _lines(change.after)
-        lines += [f"--- {old}", f"+++ {new}"]
-        if change.before and change.after and change.before.mode not in (0, change.after.mode):
-            lines.append(f"(mode {change.before.mode & 0o777:o} to {change.after.mode & 0o777:o})")
-        if not _is_text(change) or min(len(before), len(after)) > _LINES_DIFFED:
-            lines.append("(binary, too large, or not stored)")
-        else:
-            lines += list(difflib.unified_diff(before, after, lineterm=""))[2:]
-        if len(lines) > _LINES_DIFFED:
-            break
-    return "\n".join(lines)

@@ -1,18 +1,20 @@
 """Publishes the status, and the turns as they end."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from unstall.agents.base import Event, Reply, Said, Started
 from unstall.journal.folder import StateFolder
-from unstall.journal.status import Refusal, State, Status, write_status
+from unstall.journal.status import Refusal, Result, State, Status, write_status
 from unstall.masking import Masker
 from unstall.records import Action, Turn
 from unstall.text import one_line, printable
+
+log = logging.getLogger(__name__)
 
 Listener = Callable[[Status | Turn], None]
 
@@ -52,9 +54,16 @@ class StatusPublisher:
         self.update(refusal=Refusal(command, one_line(self._masker.mask(why), 1000)))
         self.flush()
 
+    def answer(self, command: str, text: str) -> None:
+        self.update(result=Result(command, printable(self._masker.mask(text))))
+        self.flush()
+
+    def records_changed(self) -> None:
+        self.update(revision=self.status.revision + 1)
+
     def recorded(self, turn: Turn) -> None:
         """A row of the history was added or changed."""
-        self.update(revision=self.status.revision + 1)
+        self.records_changed()
         if turn.verdict is None:
             self.update(turn=turn.number, rung=turn.rung, actions=(), said="")
         elif not turn.wrong:
@@ -86,5 +95,7 @@ class StatusPublisher:
         self._timer, self._written_at = None, time.monotonic()
         # Streamed text is masked here, since a secret can span its pieces.
         said, task = (printable(self._masker.mask(text)) for text in (self.status.said, self.status.task))
-        with suppress(OSError):  # A full disk is reported where it stops the work.
+        try:
             write_status(self._folder, replace(self.status, said=said, task=task))
+        except OSError as error:  # A full disk is reported where it stops the work.
+            log.warning("The status could not be written: %s", error)

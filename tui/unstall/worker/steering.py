@@ -1,120 +1,128 @@
-"""Carries out the person's commands as they arrive."""
+"""Carries out the person's commands. Only cancelling is immediate: one that changes files waits for the step to end."""
 
+import asyncio
 import sqlite3
+from dataclasses import dataclass, field
 
+from unstall.agents.base import Agent
 from unstall.errors import UnstallError
-from unstall.journal.folder import StateFolder
-from unstall.journal.inbox import Command
-from unstall.judge import TaskHistory
-from unstall.tasks import reopen
-from unstall.text import clip
-from unstall.worker import books, ladder, versions
+from unstall.journal.inbox import Command, receive
+from unstall.journal.store import Journal
+from unstall.judge import ladder
+from unstall.judge.ladder import Decision
+from unstall.tasks import answer_task, reopen
+from unstall.worker.backlog import Backlog, is_runnable
+from unstall.worker.corrections import CHANGE_FILES, Corrections
 from unstall.worker.interrupts import Interrupts
-from unstall.worker.parts import Parts
+from unstall.worker.messages import Messages
+from unstall.worker.outcomes import Outcomes
 from unstall.worker.permissions import Permissions
-from unstall.worker.state import TaskState
-from unstall.workspace.rollback import roll_back
+from unstall.worker.recorder import Recorder
+from unstall.worker.schedule import Schedule
+from unstall.worker.status_publisher import StatusPublisher
+from unstall.worker.task_file_guard import TaskFileGuard
 
-_LONGEST_MESSAGE = 8_000
 
-
+@dataclass(frozen=True, slots=True)
 class Steering:
-    def __init__(self, parts: Parts, signals: Interrupts, permissions: Permissions) -> None:
-        self.pause_note = ""  # Why the worker paused itself. Not saved: starting it again is one way to answer.
-        self._parts = parts
-        self._signals = signals
-        self._permissions = permissions
+    journal: Journal
+    recorder: Recorder
+    backlog: Backlog
+    guard: TaskFileGuard
+    schedule: Schedule
+    messages: Messages
+    corrections: Corrections
+    outcomes: Outcomes
+    permissions: Permissions
+    agent: Agent
+    interrupts: Interrupts
+    status: StatusPublisher
+    has_mail: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def obey(self, command: Command) -> None:
-        parts = self._parts
-        self._signals.wake()
+    async def serve(self) -> None:
+        while True:
+            self.has_mail.clear()
+            for command in receive(self.journal.folder):
+                await self.obey(command)
+            await self.has_mail.wait()
+
+    async def obey(self, command: Command) -> None:
         try:
-            self._carry_out(command)
-            parts.save()
+            if told := await self._carry_out(command):
+                self.status.answer(command.id, told)
         except (UnstallError, OSError, sqlite3.Error) as error:
-            parts.board.refuse(command.id, f"Could not {command.verb}: {error}")
-        parts.board.update(messages=len(parts.state.messages), can_undo=bool(parts.state.undo))
+            self.status.refuse(command.id, f"Could not {command.verb.replace('_', ' ')}: {error}")
+        self.interrupts.wake()
 
-    def _carry_out(self, command: Command) -> None:
-        parts, signals, state = self._parts, self._signals, self._parts.state
+    async def _carry_out(self, command: Command) -> str:
+        schedule, interrupts = self.schedule, self.interrupts
         match command.verb:
             case "pause":
-                state.paused = True
-                signals.interrupt("You paused the worker.")
+                schedule.pause()
+                interrupts.interrupt("You paused the worker.")
             case "resume":
-                state.held_by = state.held_by if state.paused or self.pause_note else ""
-                self._go_on()
+                if not schedule.is_paused:
+                    self.corrections.keep()
+                schedule.go_on()
             case "force":
-                signals.forcing = True
-                signals.interrupt("You forced a new turn.")
-                self._go_on()
+                schedule.force()
+                interrupts.interrupt("You forced a new turn.")
             case "beat":
-                self._go_on()
+                schedule.go_on()
             case "interrupt":
-                signals.interrupt("You interrupted the turn.")
+                interrupts.interrupt("You interrupted the turn.")
             case "skip":
-                self._skip(command.task or parts.board.status.task)
+                await self._skip(command.task or self.status.status.task)
             case "say":
-                state.messages = (*state.messages, clip(command.text, _LONGEST_MESSAGE))
-                signals.hurried = True
+                self.messages.add(command.text)
+                schedule.hurry()
             case "answer":
-                parts.tracker.update(lambda source: reopen(source, command.task, command.text))
-                signals.hurried = True
+                self.guard.update(lambda source: answer_task(source, command.task, command.text))
+                schedule.hurry()
             case "wrong":
                 self._mark_wrong(command.turn)
-            case "keep":
-                state.held_by, signals.hurried = "", True
-            case "rollback":
-                self._roll_back()
-            case "undo" | "restore":
-                self._restore(command.version or state.undo)
             case "allow" | "deny":
-                self._permissions.answer(command.text, allowed=command.verb == "allow")
+                self.permissions.answer(command.text, allowed=command.verb == "allow")
             case "stop":
-                state.paused = False
-                signals.stop()
+                schedule.go_on()
+                interrupts.stop()
+            case _:
+                return await self._correct(command)
+        return ""
 
-    def _go_on(self) -> None:
-        self._parts.state.paused, self.pause_note, self._signals.hurried = False, "", True
+    async def _correct(self, command: Command) -> str:
+        try:
+            if command.verb not in CHANGE_FILES:
+                return await self.corrections.carry_out(command)
+            self.interrupts.interrupt("You changed files that the turn may rest on.")
+            async with self.interrupts.step:
+                self.agent.forget_all()  # It remembers work that is about to go.
+                return await self.corrections.carry_out(command)
+        finally:
+            self.schedule.hurry()
+            self.status.records_changed()
 
-    def _skip(self, task: str) -> None:
+    async def _skip(self, text: str) -> None:
         """The task may have ended while the person was asked to confirm."""
-        if not books.is_open(self._parts.tracker.read(), task):
+        if not is_runnable(self.guard.read().find(text)):
             raise UnstallError("That task is no longer open.")
-        self._signals.skipping = task
-        self._signals.interrupt("You skipped the task.")
+        self.interrupts.interrupt("You skipped the task.")
+        async with self.interrupts.step:
+            if (task := self.backlog.read().find(text)) and is_runnable(task):
+                await self.outcomes.decide(self.backlog.enrol(task), Decision("park", "You skipped it."))
+        self.schedule.hurry()
 
     def _mark_wrong(self, number: int) -> None:
-        parts = self._parts
-        if not (turn := parts.recorder.mark_wrong(number)):
+        turn = self.recorder.mark_wrong(number)
+        if not turn:
             return
-        if turn.verdict == "done" or turn.parked:
-            parts.tracker.update(lambda source: reopen(source, turn.task))
-        elif own := parts.state.tasks.get(turn.task):
-            ladder.correct(own, turn)
-            parts.board.update(meter=own.memory.meter)
-
-    def _roll_back(self) -> None:
-        parts, task = self._parts, self._parts.state.held_by
-        if not task:
-            raise UnstallError("No parked task is holding half-done work.")
-        copies = StateFolder.of(parts.layout.root).rolled_back / f"turn-{parts.journal.last_number()}"
-        left = roll_back(parts.layout, parts.tree.contents, task, copies)
-        own = parts.state.tasks.get(task) or TaskState()
-        own.memory, own.learned, own.last_check = TaskHistory(), (), None
-        parts.state.held_by, self._signals.hurried = "", True
-        if left:
-            self.pause_note = (
-                f"Some files were left as they are: {', '.join(left[:10])}. They were edited since, or what they "
-                "held was not stored. Look at them, then `unstall resume`."
-            )
-            parts.state.paused = True
-            parts.save()
-            raise UnstallError(self.pause_note)
-
-    def _restore(self, version: int) -> None:
-        parts = self._parts
-        if version:
-            with parts.tracker.own_edit():
-                versions.restore(parts.journal, parts.layout, version)
-            parts.state.undo = 0
+        record = self.journal.task_record(turn.task_id)
+        if turn.verdict == "done" and record and record.outcome == "landed":
+            self.corrections.send_back(record, "It was not done.")
+        elif turn.verdict == "done" or turn.parked:
+            self.guard.update(lambda source: reopen(source, record.text if record else turn.task))
+        elif record and record.outcome == "open":
+            task = self.backlog.get(record.id)
+            task.progress.standing = ladder.correct(task.progress.standing, turn)
+            self.backlog.save(task)
+            self.status.update(meter=task.progress.standing.history.meter)

@@ -34,8 +34,8 @@ def decode(data: bytes) -> str:
     return data[len(mark) :].decode(codec, "replace")
 
 
-def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None) -> bool:
-    """Replace the file that `path` leads to, keeping its mode and its links.
+def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None, mode: int | None = None) -> bool:
+    """Replace the file that `path` leads to, keeping its links, and its mode unless one is given.
 
     With `replacing`, a file that no longer holds those bytes is left alone, and the result is False.
     """
@@ -43,7 +43,9 @@ def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None)
     draft = draft_beside(real)
     try:
         with draft.open("xb") as file:
-            if real.exists():
+            if mode is not None:
+                draft.chmod(mode)
+            elif real.exists():
                 shutil.copymode(real, draft)
             file.write(data)
             file.flush()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Final
 
 from pathspec import GitIgnoreSpec
 
@@ -14,6 +15,7 @@ from unstall.records import Role
 from unstall.settings import Settings
 
 HEARTBEAT = "HEARTBEAT.md"
+PATTERN_BACKEND: Final = "simple"  # With RE2, which pathspec would prefer, a name that is not UTF-8 is an error.
 _CONTROL_FILES = {
     f"{name}.md" for name in ("tasks", "heartbeat", "agents", "soul", "user", "identity", "tools", "boot", "memory")
 }
@@ -70,6 +72,11 @@ class Layout:
     def name(self, path: str | Path) -> str:
         return os.path.relpath(os.path.join(self.root, os.path.expanduser(path)), self.root)
 
+    def real_name(self, path: str) -> str:
+        """The name of the file that a path from the workspace leads to."""
+        real = os.path.realpath(self.root / os.path.expanduser(path))
+        return self.task_name if real == os.path.realpath(self.task_file) else self.name(real)
+
     def contains(self, path: str | Path) -> bool:
         """Whether the path, with its links followed, is inside the workspace or a project folder."""
         real = Path(os.path.realpath(self.root / path))
@@ -80,7 +87,7 @@ class Layout:
         name = self.name(path)
         if name in (self.task_name, HEARTBEAT):
             return "control"
-        return "control" if self._is_control(name) and not _is_named(name, task) else "work"
+        return "control" if self._is_control(name) and not is_named(name, task) else "work"
 
     def _is_control(self, name: str) -> bool:
         if name.lower() in _CONTROL_FILES or self._control.match_file(self._inner(name)):
@@ -113,6 +120,18 @@ class Layout:
                     return name.removeprefix(prefix)
         return name
 
+    def names_for(self, words: Iterable[str]) -> list[str]:
+        """The files and folders that the words could stand for, whether or not they exist. Caches are left out."""
+        names = []
+        for word in words:
+            for folder in self.folders:
+                path = os.path.join(folder, os.path.expanduser(word))
+                if "\0" not in word and (os.path.lexists(path) or "/" in word or "." in word):
+                    name = self.name(real := os.path.realpath(path))
+                    if real not in map(str, self.folders) and self.contains(real) and not self.is_ignored(name):
+                        names.append(name)
+        return names
+
     def named_in(self, text: str) -> list[str]:
         """The existing files and folders that the text names."""
         paths = (os.path.join(folder, os.path.expanduser(word)) for word in mentions(text) for folder in self.folders)
@@ -124,7 +143,8 @@ def _has_code(folder: Path, _changed_at: int) -> bool:
     return any(entry.endswith(_CODE_SUFFIXES) for entry in os.listdir(folder))
 
 
-def _is_named(name: str, task: str) -> bool:
+def is_named(name: str, task: str) -> bool:
+    """Whether the text names the file, or by a path a folder that holds it."""
     name, task = name.lower(), task.lower()
     return any(
         name == word or name.endswith(f"/{word}") or ("/" in word and name.startswith(word.rstrip("/") + "/"))
@@ -134,6 +154,6 @@ def _is_named(name: str, task: str) -> bool:
 
 def _patterns(lines: Iterable[str], setting: str) -> GitIgnoreSpec:
     try:
-        return GitIgnoreSpec.from_lines(lines)
+        return GitIgnoreSpec.from_lines(lines, backend=PATTERN_BACKEND)
     except ValueError as error:
         raise UnstallError(f"The setting `{setting}` has a bad pattern: {error}.") from error

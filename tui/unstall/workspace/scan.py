@@ -1,176 +1,91 @@
-"""What changed on disk between two moments. It compares content, so git neither hides work nor fakes it."""
+"""Walks the workspace, and gives the signature of every file that a snapshot holds."""
 
 import os
 import stat
-import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from unstall.errors import UnstallError
-from unstall.records import Change, Version
-from unstall.workspace.contents import Contents, signature
 from unstall.workspace.ignores import Ignores, join, parent
-from unstall.workspace.layout import Layout, mentions
-from unstall.workspace.snapshot import Snapshot, differences, files_in, pack
+from unstall.workspace.layout import Layout
+from unstall.workspace.signatures import Signatures, files_in, pack, signature
 
 MOST_FILES = 1_000_000
-_TEXT_PER_TURN = 8_000_000
+MOST_IN_IGNORED_FOLDER = 1_000  # A fuller one is a build's output, or holds dependencies.
+_MOST_FOLLOWED = 2_000
 
 
-class Tree:
-    """Call `mark` before a turn and `changes` after it."""
+class Scanner:
+    def __init__(self, layout: Layout) -> None:
+        self.ignores = Ignores(layout)
+        self.repositories: list[str] = []  # the folders in which the last scan met a .git
+        self.crowded: set[str] = set()  # ignored folders that are left out for their size
+        self._layout = layout
+        self._roomy: set[str] = set()
+        self._followed: dict[str, None] = {}
 
-    def __init__(self, layout: Layout, contents: Contents) -> None:
-        self.layout = layout
-        self.contents = contents
-        self.repositories: list[str] = []
-        self._ignores = Ignores(layout)
-        self._marked: Snapshot = {}
-        self._marked_at = 0
-        self._task = ""
-        # Ignored files count when the task, its check or a call names them. Each maps to its signature at the mark.
-        self._named: dict[str, int | None] = {}
-        self._named_folders: list[str] = []
-        self._text_left = 0
+    def follow(self, names: Iterable[str]) -> bool:
+        """Scans these files and folders from now on, even in a place that is left out. Says if that adds any."""
+        new = [name for name in names if name not in self._followed and self.ignores.leaves_out(f"{name}/_")]
+        self._followed = dict.fromkeys([*self._followed, *new][-_MOST_FOLLOWED:])
+        return bool(new)
 
-    def mark(self, task: str = "", check: str = "") -> None:
-        """Takes the files as they are now as the starting point."""
-        self._task, self._marked_at = f"{task}\n{check}", time.time_ns()
-        self._named = {name: self._signature(name) for name in self._candidates(mentions(self._task))}
-        self._named_folders = list(self._named)
-        old, self._marked = self._marked, self._scan()
-        if old and self._ignores.is_stale(name for name, _, _ in differences(old, self._marked)):
-            self._ignores = Ignores(self.layout)
-            self._marked = self._scan()
-        if not old:
-            self._remove_drafts()
-        self.contents.store((name, found) for name, found in self._named.items() if found)
-        changed = ((name, now) for name, _, now in differences(old, self._marked) if now)
-        self.contents.fill(changed, self._ignores.skips_file)
-        self.contents.tidy(lambda name, found: self._at_mark(name) == found)
-
-    def _remove_drafts(self) -> None:
-        """A worker that is killed as it replaces a file leaves its draft, which the agent might then commit."""
-        for folder in self._marked:
-            for entry in files_in(self._marked, folder):
-                if entry.endswith(".unstall-tmp"):
-                    with suppress(OSError):
-                        (self.layout.root / folder / entry).unlink()
-
-    def expect(self, words: Iterable[str]) -> None:
-        """Stores the files that a call is about to touch, and follows them even if git ignores them."""
-        for name in self._candidates(words):
-            if name in self._named:
-                continue
-            before = self._at_mark(name)
-            if parent(name) not in self._marked:
-                with suppress(OSError):
-                    info = os.lstat(self.layout.root / name)
-                    if stat.S_ISDIR(info.st_mode):
-                        continue
-                    # If the call has already happened, what the file held is unknown, which 0 stands for.
-                    before = signature(info) if info.st_ctime_ns < self._marked_at else 0
-            self._named[name] = before
-            if before:
-                self.contents.store([(name, before)])
-
-    def changes(self, only: Collection[str] | None = None) -> list[Change]:
-        """The files whose content or mode differs from the mark: all, or those among `only`."""
-        self.layout.require_folders()
-        pairs: dict[str, tuple[int | None, int | None]] = {}
-        if only is None:
-            found = differences(self._marked, self._scan())
-            pairs = {name: (old, new) for name, old, new in found if not self._skips(name)}
-        for name in self._named if only is None else self._candidates(only):
-            old, new = self._at_mark(name), self._signature(name)
-            if old != new:
-                pairs.setdefault(name, (old, new))
-        self.contents.store((name, new) for name, (_, new) in pairs.items() if new)
-        self._text_left = _TEXT_PER_TURN
-        changes = []
-        for name, (old, new) in sorted(pairs.items()):
-            before, after = self._version(name, old), self._version(name, new)
-            if before != after:
-                role = self.layout.role(name, self._task)
-                changes.append(Change(name, role, self._with_text(before), self._with_text(after)))
-        return changes
-
-    def _skips(self, name: str) -> bool:
-        if any(name.startswith(f"{folder}/") for folder in self._named_folders):
-            return self.layout.is_ignored(name)
-        return self._ignores.skips_file(name)
-
-    def _version(self, name: str, found: int | None) -> Version | None:
-        return None if found is None else self.contents.known(name, found) or Version(f"unread-{found}")
-
-    def _with_text(self, version: Version | None) -> Version | None:
-        data = self.contents.data(version.digest) if version and self._text_left > 0 else None
-        if version is None or data is None or b"\0" in data:
-            return version
-        self._text_left -= len(data)
-        return replace(version, text=data.decode(errors="backslashreplace"))
-
-    def _at_mark(self, name: str) -> int | None:
-        marked = files_in(self._marked, parent(name)).get(name.rpartition("/")[2])
-        return self._named.get(name) if marked is None else marked
-
-    def _signature(self, name: str) -> int | None:
-        with suppress(OSError, ValueError):
-            info = os.lstat(os.path.join(self.layout.root, name))
-            return None if stat.S_ISDIR(info.st_mode) else signature(info)
-        return None
-
-    def _candidates(self, words: Iterable[str]) -> Iterator[str]:
-        """The names that the words could stand for, inside the watched folders."""
-        for word in words:
-            for folder in self.layout.folders:
-                path = os.path.join(folder, os.path.expanduser(word))
-                if "\0" not in word and (os.path.lexists(path) or "/" in word or "." in word):
-                    name = self.layout.name(real := os.path.realpath(path))
-                    if name != "." and self.layout.contains(real) and not self.layout.is_ignored(name):
-                        yield name
-
-    def _scan(self) -> Snapshot:
-        self.layout.require_folders()
-        snapshot: Snapshot = {}
+    def scan(self, last: Signatures) -> Signatures:
+        self._layout.require_folders()
         self.repositories = []
-        folders = [name for name in self._named_folders if os.path.isdir(self.layout.root / name)]
-        folders += [self.layout.name(folder) for folder in self.layout.folders]
+        found: Signatures = {}
+        folders = [name for name in self._followed if os.path.isdir(self._layout.root / name)]
+        folders += [self._layout.name(folder) for folder in self._layout.folders]
         total = 0
         while folders:
             folder = folders.pop()
-            if folder in snapshot:
+            if folder in found or (files := self._files_in(folder, folders, last)) is None:
                 continue
-            try:
-                files = self._list(folder, folders)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except OSError as error:
-                if not isinstance(error, PermissionError) or self.layout.root / folder in self.layout.folders:
-                    raise UnstallError(f"Cannot scan {error.filename}: {error.strerror}.") from error
-                files = files_in(self._marked, folder)
-            # Sharing what did not change keeps two snapshots as small as one.
             packed = pack(files)
-            snapshot[folder] = self._marked[folder] if self._marked.get(folder) == packed else packed
+            found[folder] = last[folder] if last.get(folder) == packed else packed  # Sharing halves the memory.
             if (total := total + len(files)) > MOST_FILES:
                 raise UnstallError(
                     f"The workspace has over {MOST_FILES:,} files. Add its large folders to the `ignore` setting."
                 )
-        return snapshot
+        return found | self.look_at((name for name in self._followed if parent(name) not in found), {})
+
+    def look_at(self, names: Iterable[str], last: Signatures) -> Signatures:
+        """The folders of these files as `last` has them, with only these files looked at again."""
+        folders: dict[str, dict[str, int]] = {}
+        for name in names:
+            if parent(name) not in folders:
+                folders[parent(name)] = dict(files_in(last, parent(name)))
+            files, entry = folders[parent(name)], name.rpartition("/")[2]
+            files.pop(entry, None)
+            with suppress(OSError):
+                info = os.lstat(os.path.join(self._layout.root, name))
+                if not stat.S_ISDIR(info.st_mode):
+                    files[entry] = signature(info)
+        return {folder: pack(files) for folder, files in folders.items()}
+
+    def _files_in(self, folder: str, folders: list[str], last: Signatures) -> dict[str, int] | None:
+        """None if the folder has just gone."""
+        try:
+            return self._list(folder, folders)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            if not isinstance(error, PermissionError) or self._layout.root / folder in self._layout.folders:
+                raise UnstallError(f"Cannot scan {error.filename}: {error.strerror}.") from error
+            return files_in(last, folder)
 
     def _list(self, folder: str, folders: list[str]) -> dict[str, int]:
         """The signatures of a folder's files. Its wanted subfolders are added to `folders`."""
         files = {}
         # With a descriptor, each stat looks up one name instead of a whole path.
-        descriptor = os.open(os.path.join(self.layout.root, folder), os.O_RDONLY | os.O_DIRECTORY)
+        descriptor = os.open(os.path.join(self._layout.root, folder), os.O_RDONLY | os.O_DIRECTORY)
         try:
             with os.scandir(descriptor) as entries:
                 for entry in entries:
                     if entry.name == ".git":
                         self.repositories.append(folder)
                     elif entry.is_dir(follow_symlinks=False):
-                        folders += self._ignores.subfolders(join(folder, entry.name))
+                        folders += self._subfolders(join(folder, entry.name))
                     else:
                         try:  # noqa: SIM105  `suppress` would double the time of a scan.
                             files[entry.name] = signature(entry.stat(follow_symlinks=False))
@@ -179,3 +94,19 @@ class Tree:
         finally:
             os.close(descriptor)
         return files
+
+    def _subfolders(self, name: str) -> list[str]:
+        """What to scan in place of this folder. A small one that git ignores may hold what nothing else could give."""
+        wanted = list(self.ignores.subfolders(name))
+        if name in wanted or name in self._roomy:
+            return [name]
+        if name in self.crowded or self.ignores.is_cache(name):
+            return wanted
+        is_crowded = any(number > MOST_IN_IGNORED_FOLDER for number, _ in enumerate(self._walk(name), 1))
+        (self.crowded if is_crowded else self._roomy).add(name)
+        return wanted if is_crowded else [name]
+
+    def _walk(self, folder: str) -> Iterator[str]:
+        for _, inner, files in os.walk(self._layout.root / folder):
+            inner[:] = [name for name in inner if not self._layout.is_ignored(name, is_folder=True)]
+            yield from files

@@ -83,7 +83,8 @@ class WelcomePage(TextPage):
         more = styled(f"  and {count(len(tasks) - 1, 'other')}" if len(tasks) > 1 else "", MUTED)
         none = styled(view.task_problem or "None is ready. The worker will wait for one.", WARN)
         yield "task", [styled(view.task, BOLD) + more if view.task else none]
-        yield "agent", [styled(_agent(settings)) + styled(f", a turn every {duration(settings.interval)}", MUTED)]
+        pace = f", a turn every {duration(settings.interval)}" if settings.interval else ""
+        yield "agent", [styled(_agent(settings)) + styled(pace, MUTED)]
         yield "folders", [styled(words.short_path(Path(folder))) for folder in (str(self._root), *settings.project)]
         yield "sandbox", [_sandbox(settings)]
         dollars = "" if settings.subscription else f"{words.money(settings.day_usd)}, "

@@ -9,6 +9,7 @@ from itertools import groupby
 from unstall.errors import UnstallError
 from unstall.records import Change, Version
 from unstall.tasks import Mended, TaskFile, TaskList, put_back
+from unstall.turns import ticks_task
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +35,14 @@ class AgentEdits:
     ticked: bool = False
     added: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    uncertain: list[str] = field(default_factory=list)  # tasks that were put back, though the edit may be a person's
 
 
-class Tracker:
+class TaskFileGuard:
     def __init__(self, file: TaskFile, name: str) -> None:
         self.file = file
-        self.edits = AgentEdits()
-        self._name = name
+        self._edits = AgentEdits()
+        self.name = name
         self._task = ""
         self._seen = _Seen()
         self._revisions: list[_Revision] = []
@@ -49,19 +51,32 @@ class Tracker:
         return self.file.read()
 
     def update(self, edit: Callable[[str], str]) -> TaskList:
-        with self.own_edit():
+        with self._own_edit():
             return self.file.update(edit)
 
+    def data_now(self) -> bytes:
+        return self.file.path.read_bytes() if self.file.path.is_file() else b""
+
+    def restore(self, data: bytes) -> None:
+        with self._own_edit():
+            self.file.restore(data)
+
     @contextmanager
-    def own_edit(self) -> Iterator[None]:
+    def _own_edit(self) -> Iterator[None]:
         """What is written in this block is the worker's, and is never taken for the agent's."""
         self.look()
         yield
         if self._task:
             self._seen = self._see()
 
-    def begin(self, task: str) -> None:
-        self.edits, self._task, self._seen, self._revisions = AgentEdits(), task, self._see(), []
+    def begin(self, task: str) -> AgentEdits:
+        """Returns what is filled in as the turn goes on."""
+        self._edits, self._task, self._seen, self._revisions = AgentEdits(), task, self._see(), []
+        return self._edits
+
+    def follow(self, task: str) -> None:
+        """The person has reworded the running task."""
+        self._task = self._task and task
 
     def end(self) -> None:
         self._task = ""
@@ -83,25 +98,25 @@ class Tracker:
         except (UnstallError, OSError):
             return _Seen()
 
-    def settle(self, is_agents: Callable[[float], bool]) -> None:
+    def settle(self, is_agents: Callable[[float], bool], *, is_certain: bool) -> None:
         """Mends each version so far that the agent made. The others are the person's, and stand."""
         revisions, self._revisions = self._revisions, []
         for agents, run in groupby(revisions, lambda revision: is_agents(revision.at)):
             first, *rest = run
             after = (rest or [first])[-1].after
             if agents and first.before != after:
-                self._mend(first.before, after)
+                self._mend(first.before, after, is_certain=is_certain)
 
-    def _mend(self, before: _Seen, after: _Seen) -> None:
-        edits = self.edits
+    def _mend(self, before: _Seen, after: _Seen, *, is_certain: bool) -> None:
+        edits = self._edits
         start = edits.change.before if edits.change else Version("before", before.text)
-        edits.change = Change(self._name, "control", start, Version("after", after.text))
+        edits.change = Change(self.name, "control", start, Version("after", after.text))
         edits.replaced = edits.replaced or before.data
         if self._seen.data is None:
             if before.data is not None and self.file.path.parent.is_dir():
                 self.file.restore(before.data)
                 self._seen = before
-                edits.faults.append(f"destroyed {self._name}")
+                edits.faults.append(f"destroyed {self.name}")
             return
         results: list[Mended] = []
 
@@ -111,7 +126,9 @@ class Tracker:
 
         self.update(mend)
         mended = results[-1]
-        edits.ticked |= mended.ticked
+        step = Change(self.name, "control", Version("before", before.text), Version("after", after.text))
+        edits.ticked |= ticks_task(step, self._task)
+        edits.uncertain += () if is_certain else mended.uncertain
         edits.added += mended.added
         edits.faults += mended.faults
         if mended.faults:

@@ -1,0 +1,120 @@
+"""The gate's rules that need nothing run: what a task's files are, and what two runs of a check show."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from unstall.judge.changes import sort_changes
+from unstall.judge.check_files import check_files, is_test
+from unstall.records import Change, CheckResult, Proof
+from unstall.text import some
+
+_ASKS_FOR_TESTS = re.compile(r"\b(tests?|testing|specs?|coverage|fixtures?|pytest|unittest|jest|vitest)\b", re.I)
+_ANSWER = re.compile(r"^[ \t*_`#>-]*(?:(COMPLETE)[*_`.! \t]*$|MISSING[*_`]*:[*_` \t]*(.*))", re.M)
+_IMPORT = re.compile(r"(import|from|use) |.*\brequire\(")
+_REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.S)
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """The gate's answer. With no `refusal`, the task lands."""
+
+    proof: Proof = "claimed"
+    check: str = ""  # the command on which the proof rests
+    evidence: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    review_note: str = ""
+    refusal: str = ""  # a sentence with no full stop
+    output: str = ""  # of the check that the refusal rests on
+    is_final: bool = False  # another turn cannot mend it
+
+
+@dataclass(frozen=True, slots=True)
+class SortedWork:
+    """A task's changes, by what they are to its check."""
+
+    product: tuple[Change, ...]
+    machinery: tuple[Change, ...]  # tests that were there, and the scripts and settings that the check runs through
+    new_tests: tuple[Change, ...]
+    named_tests: tuple[Change, ...]  # tests that were there and that the task names, which are also in `product`
+
+    @property
+    def tests(self) -> tuple[Change, ...]:
+        return (*self.machinery, *self.new_tests)
+
+    @property
+    def rewritten_tests(self) -> list[str]:
+        """The machinery to which more was done than to add a test."""
+        return [change.path for change in self.machinery if not is_test(change.path) or _lost_lines(change)]
+
+    @property
+    def may_drop_tests(self) -> bool:
+        """Tests may be taken out with the code that they test. They may never just be switched off."""
+        removes = [any(map(_lost_lines, changes)) for changes in (self.product, self.machinery)]
+        return bool(self.named_tests) or (all(removes) and all(is_test(change.path) for change in self.machinery))
+
+
+def _lost_lines(change: Change) -> bool:
+    sides = ((side.text or "") if side else "" for side in (change.before, change.after))
+    before, after = ({line.strip() for line in text.splitlines()} for text in sides)
+    return any(line and not _IMPORT.match(line) for line in before - after)
+
+
+def sort_work(changes: Sequence[Change], check: str, task: str, read: Callable[[str], str | None]) -> SortedWork:
+    """`read` gives a file's text as the task found it."""
+    own = set(check_files(check or "make test", task, changes, read))
+    new_tests = [change for change in changes if change.path not in own and not change.before and is_test(change.path)]
+    product = [change for change in changes if change.path not in own and change not in new_tests]
+    named = [change for change in product if change.before and is_test(change.path)]
+    return SortedWork(tuple(product), tuple(c for c in changes if c.path in own), tuple(new_tests), tuple(named))
+
+
+def only_tests_changed(work: SortedWork, task: str, *, check_turned: bool) -> str:
+    """The refusal, if nothing but tests and their settings changed and the task did not ask for that."""
+    if not work.tests or sort_changes(work.product, task).work:
+        return ""
+    is_asked = _ASKS_FOR_TESTS.search(task) or any(c.path.rpartition("/")[2] in task for c in work.new_tests)
+    # No word of a task makes it right to pass a check by changing that check.
+    if is_asked and not (check_turned and work.machinery):
+        return ""
+    return f"Only tests or their settings changed ({names(work.tests)}), and the task is not about those files"
+
+
+def fewer_tests(before: CheckResult, now: CheckResult) -> str:
+    if not (before.score and now.score):
+        return ""
+    ran_before, ran_now = (score.passed + score.failed for score in (before.score, now.score))
+    if ran_now >= ran_before:
+        return ""
+    return f"`{now.command}` ran {ran_before} tests before, and runs only {ran_now} now"
+
+
+def newly_failing(before: CheckResult, now: CheckResult) -> tuple[str, ...]:
+    """The tests that fail now and did not before. If the check itself turned red with no names, its command."""
+    if now.passed or now.timed_out or now.denied or before.timed_out:
+        return ()
+    old, new = (result.score.failures if result.score else () for result in (before, now))
+    if before.passed:
+        return new or (now.command,)
+    if before.score and before.score.passed and not _passes_any(now):
+        return new or (now.command,)
+    return tuple(name for name in new if name not in old) if old else ()
+
+
+def _passes_any(result: CheckResult) -> bool:
+    return bool(result.score and result.score.passed)
+
+
+def read_review(reply: str) -> tuple[bool, str] | None:
+    """Whether the reviewer finds the work complete, and what is missing. None if the answer is neither."""
+    answers = _ANSWER.findall(_REASONING.sub("", reply))
+    missing = [
+        what.strip() for _, what in answers if what.strip(" .*_`").lower() not in ("", "none", "nothing", "what")
+    ]
+    if missing:
+        return False, missing[-1]
+    return (True, "") if any(complete for complete, _ in answers) else None
+
+
+def names(changes: Sequence[Change]) -> str:
+    return some([change.path for change in changes])

@@ -1,0 +1,122 @@
+"""What a workspace's one worker opens and closes, whether it drives an agent or watches one."""
+
+import asyncio
+import logging
+import os
+import signal
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from dataclasses import dataclass
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from unstall.errors import UnstallError
+from unstall.journal.folder import FORMAT, StateFolder
+from unstall.journal.status import Status
+from unstall.journal.store import Journal
+from unstall.masking import Masker
+from unstall.notify import Notifier
+from unstall.processes import end_leftovers
+from unstall.text import printable
+from unstall.worker.interrupts import Interrupts
+from unstall.worker.live_settings import LiveSettings
+from unstall.worker.recorder import Recorder
+from unstall.worker.status_publisher import Listener, StatusPublisher
+from unstall.workspace.layout import Layout
+from unstall.workspace.snapshots import Snapshots
+from unstall.workspace.store import Store
+
+_LOG_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    stack: AsyncExitStack  # closed when the worker ends
+    folder: StateFolder
+    masker: Masker
+    status: StatusPublisher
+    interrupts: Interrupts
+    journal: Journal
+    recorder: Recorder
+    snapshots: Snapshots
+    notifier: Notifier
+
+
+@asynccontextmanager
+async def open_services(
+    layout: Layout, live: LiveSettings, listener: Listener, *, watching: bool
+) -> AsyncIterator[Services]:
+    """Holds the lock and the journal. On the way out it ends what was left running, and publishes how it ended."""
+    settings = live.now
+    layout.require_folders()
+    folder, masker = StateFolder.of(layout.root), Masker.from_environment(*settings.notify)
+    first = Status(
+        str(layout.root),
+        "starting",
+        pid=os.getpid(),
+        format=FORMAT,
+        sandbox=settings.sandbox,
+        watching=watching,
+        task_file=str(layout.task_file),
+        projects=tuple(map(str, layout.projects)),
+    )
+    # Commands that were meant for an earlier worker. One sent after the lock is taken is for this one.
+    stale = list(folder.inbox.glob("*.json"))
+    with folder.held():
+        for path in stale:
+            path.unlink(missing_ok=True)
+        status, interrupts = StatusPublisher(folder, first, masker, listener), Interrupts()
+        status.flush()
+        stop_on_signals(interrupts.stop)
+        try:
+            async with AsyncExitStack() as stack:
+                stack.enter_context(_logging_to(folder.log, masker))
+                end_leftovers(folder)
+                stack.callback(end_leftovers, folder)
+                journal = stack.enter_context(closing(Journal(folder)))
+                snapshots = Snapshots(
+                    layout, stack.enter_context(closing(Store(folder.snapshots))), settings.snapshots_mb
+                )
+                notifier = stack.enter_context(closing(Notifier(settings, layout.root, masker)))
+                recorder = Recorder(journal, status, masker, settings.journal_mb)
+                yield Services(stack, folder, masker, status, interrupts, journal, recorder, snapshots, notifier)
+        except (UnstallError, OSError, sqlite3.Error) as error:
+            status.enter("failed", str(error))
+            raise UnstallError(status.status.note) from error
+        else:
+            is_final = status.status.state in ("finished", "needs_human", "limit")
+            status.enter("stopped", status.status.note if is_final else "")
+        finally:
+            status.flush()
+
+
+class _MaskingFormatter(logging.Formatter):
+    def __init__(self, masker: Masker) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
+        self._masker = masker
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(self._masker.mask(super().format(record)))
+
+
+@contextmanager
+def _logging_to(path: Path, masker: Masker) -> Iterator[None]:
+    handler = RotatingFileHandler(path, maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", delay=True)
+    handler.setFormatter(_MaskingFormatter(masker))
+    logging.raiseExceptions = False  # A full disk must not bring a traceback for each line.
+    logger = logging.getLogger("unstall")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        with suppress(OSError):  # There is nowhere left to say so.
+            handler.close()
+
+
+def stop_on_signals(stop: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            asyncio.get_running_loop().add_signal_handler(number, stop)

@@ -1,0 +1,224 @@
+"""Takes snapshots of the workspace, and writes earlier versions of files back."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from unstall.errors import UnstallError
+from unstall.records import Version
+from unstall.workspace.files import write_atomically
+from unstall.workspace.ignores import Ignores, parent
+from unstall.workspace.layout import Layout
+from unstall.workspace.scan import Scanner
+from unstall.workspace.signatures import Signatures, differences, files_in, signature
+from unstall.workspace.store import IN_GIT, Credit, Revision, Store, digest_of
+
+# Gives the credit for a change to a file, from its name and the time of the change, where that is known.
+Attribute = Callable[[str, float | None], Credit]
+
+LARGEST_KEPT = 100_000_000  # bytes
+LARGEST_IGNORED_KEPT = 32_000_000
+_QUICK_SCAN = 0.05  # seconds of CPU
+
+
+def to_person(_name: str, _at: float | None) -> Credit:
+    return Credit()
+
+
+class Snapshots:
+    def __init__(self, layout: Layout, store: Store, limit_mb: int) -> None:
+        self.layout = layout
+        self.store = store
+        self.scanner = Scanner(layout)
+        self.not_kept: list[str] = []  # the files whose content was too large to keep, for the caller to report
+        self._limit = limit_mb * 1_000_000
+        self._pruned_size = 0
+        self._signatures = store.signatures()
+        self._scanned_at = self._next_due = 0.0
+
+    @property
+    def is_first(self) -> bool:
+        return not self._signatures
+
+    @property
+    def is_due(self) -> bool:
+        """False while a large workspace has only just been scanned, so that optional scans stay a small cost."""
+        return time.monotonic() >= self._next_due
+
+    def take(self, attribute: Attribute = to_person) -> int:
+        """Stores every file that has changed, and returns the snapshot."""
+        if self.is_first:
+            self.take_first(self.scan(), {})
+        else:
+            since = self._scanned_at
+            self._record(self.scan(), attribute, since)
+        return self.store.latest
+
+    def scan(self) -> Signatures:
+        began, self._scanned_at = time.thread_time(), time.time()
+        found = self.scanner.scan(self._signatures)
+        cost = time.thread_time() - began
+        self._next_due = time.monotonic() + (4 * cost if cost > _QUICK_SCAN else 0)
+        return found
+
+    def take_first(self, found: Signatures, in_git: Mapping[str, Version]) -> None:
+        """The snapshot that has no revisions. Files that git can bring back are not read yet."""
+        names = []
+        with self.store.transaction():
+            for name in differences({}, found):
+                if version := in_git.get(name):
+                    self.store.set_current(name, version)
+                elif not self.layout.is_ignored(name):
+                    names.append(name)
+            for name in sorted(names, key=self._size):  # so that one large file cannot crowd out many small ones
+                self.store.set_current(name, self._read(name, self._limit // 2))
+            self._save(found)
+        self._signatures = found
+
+    def take_files(self, names: Collection[str], attribute: Attribute = to_person) -> None:
+        """As `take`, for these files alone. From now on they are followed, even in a place that is left out."""
+        self.scanner.follow(names)
+        self._record(self._signatures | self.scanner.look_at(names, self._signatures), attribute, 0)
+
+    def renew_ignores(self, changed: Iterable[str]) -> None:
+        """Call this between turns only, so that a turn is measured by the same rules at both ends."""
+        if self.scanner.ignores.is_stale(changed):
+            self.scanner.ignores = Ignores(self.layout)
+
+    def _record(self, found: Signatures, attribute: Attribute, last_scan: float) -> None:
+        if found == self._signatures:
+            return
+        with self.store.transaction():
+            for name in differences(self._signatures, found):
+                if self.layout.is_ignored(name):
+                    continue
+                before, after = self.store.current(name), self._read(name, self._limit)
+                if before and after and before.digest.startswith(IN_GIT) and _same_to_git(before.mode, after.mode):
+                    before = replace(before, mode=after.mode)
+                if before != after:
+                    credit = attribute(name, self._changed_at(name, last_scan))
+                    self.store.add(Revision(0, name, before, after, credit, time.time()))
+                    self.store.set_current(name, after)
+            self._save(found)
+        self._signatures = found
+
+    def _save(self, found: Signatures) -> None:
+        for folder in {**found, **self._signatures}:
+            if found.get(folder) != self._signatures.get(folder):
+                self.store.set_signatures(folder, found.get(folder))
+
+    def _changed_at(self, name: str, last_scan: float) -> float | None:
+        """A file that came with a moved folder has its old time, so the times of new folders count too."""
+        try:
+            at, folder = os.lstat(self.layout.root / name).st_ctime, parent(name)
+            while at < last_scan and folder not in self._signatures and folder != ".":
+                at, folder = max(at, os.lstat(self.layout.root / folder).st_ctime), parent(folder)
+        except OSError:
+            return None
+        return at
+
+    def _size(self, name: str) -> int:
+        with suppress(OSError):
+            return os.lstat(os.path.join(self.layout.root, name)).st_size
+        return 0
+
+    def _read(self, name: str, room: int) -> Version | None:
+        """The file as it is now. Its content is kept if the store then stays under `room` bytes."""
+        path = os.path.join(self.layout.root, name)
+        try:
+            info = os.lstat(path)
+            if stat.S_ISLNK(info.st_mode):
+                return Version(self.store.put(os.fsencode(os.readlink(path))), None, info.st_mode)
+            if stat.S_ISDIR(info.st_mode):
+                return None
+            if stat.S_ISREG(info.st_mode) and info.st_size <= LARGEST_KEPT and os.access(path, os.R_OK):
+                return Version(self._read_content(name, info.st_size, room), None, info.st_mode)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except PermissionError:
+            return self.store.current(name)
+        if stat.S_ISREG(info.st_mode):
+            self.not_kept.append(name)
+        return Version(f"unread-{info.st_size}-{info.st_mtime_ns}", None, info.st_mode)
+
+    def _read_content(self, name: str, size: int, room: int) -> str:
+        # The flags guard against a link or a pipe that was put there a moment ago.
+        descriptor = os.open(os.path.join(self.layout.root, name), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        with open(descriptor, "rb") as file:
+            is_bulk = size > LARGEST_IGNORED_KEPT and self.scanner.ignores.leaves_out(name)
+            if not is_bulk and self.store.size + size <= room:
+                return self.store.put(file.read())
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[: len(digest_of(b""))]
+        if not self.store.has(digest):
+            self.not_kept.append(name)
+        return digest
+
+    def pin_some(self, after: str) -> str:
+        """Keeps a few more of the files that only git has. Returns the name to go on from, or "" at the end."""
+        names = self.store.only_in_git(after, 100) if self.store.size < self._limit // 2 else []
+        with self.store.transaction():
+            for name in names:
+                version = self._read(name, self._limit)
+                if version and self.store.has(version.digest) and self._is_unchanged(name):
+                    self.store.set_current(name, version)
+        return names[-1] if names else ""
+
+    def _is_unchanged(self, name: str) -> bool:
+        known = files_in(self._signatures, parent(name)).get(name.rpartition("/")[2])
+        return os.path.lexists(path := self.layout.root / name) and signature(os.lstat(path)) == known
+
+    def prune(self, last_to_go: Callable[[], Collection[int]]) -> None:
+        size = self.store.size
+        # What the files hold now cannot be pruned, so the store must have grown for another try to be of use.
+        if size > max(self._limit * 0.8, self._pruned_size + self._limit * 0.05):
+            self.store.prune(int(self._limit * 0.6), last_to_go())
+            self._pruned_size = self.store.size
+
+    def restore(self, versions: Mapping[str, Version | None], credit: Credit) -> None:
+        """Makes the files hold these versions, which must be kept ones. What they held stays restorable."""
+        self.take_files(versions)
+        try:
+            # Removals go first, since a file may stand where a folder has to come back.
+            for name, version in sorted(versions.items(), key=lambda item: item[1] is not None):
+                self._write(name, version)
+        finally:
+            self.take_files(versions, lambda *_: credit)
+
+    def _write(self, name: str, version: Version | None) -> None:
+        path = self.layout.root / name
+        if not self.layout.contains(path.parent):
+            raise UnstallError(f"{name} now leads out of the workspace. Remove that link, and try again.")
+        is_link = bool(version and stat.S_ISLNK(version.mode))
+        if not version or is_link or path.is_symlink():
+            path.unlink(missing_ok=True)
+        if not version:
+            self._remove_empty_folders(name)
+            return
+        data = self.store.data(version)
+        assert data is not None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if is_link:
+            path.symlink_to(os.fsdecode(data))
+        else:
+            write_atomically(path, data, mode=stat.S_IMODE(version.mode) or None)
+
+    def _remove_empty_folders(self, name: str) -> None:
+        for folder in (self.layout.root / name).resolve().parents:
+            if folder in self.layout.folders or not folder.is_dir() or any(folder.iterdir()):
+                return
+            folder.rmdir()
+
+    def remove_drafts(self) -> None:
+        """A worker that is killed as it replaces a file leaves its draft, which the agent might then commit."""
+        for folder in self._signatures:
+            for entry in files_in(self._signatures, folder):
+                if entry.endswith(".unstall-tmp"):
+                    (self.layout.root / folder / entry).unlink(missing_ok=True)
+
+
+def _same_to_git(mode: int, other: int) -> bool:
+    return stat.S_IFMT(mode) == stat.S_IFMT(other) and (stat.S_ISLNK(mode) or not (mode ^ other) & stat.S_IXUSR)
