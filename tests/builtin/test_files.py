@@ -5,6 +5,7 @@ from support.builtin import actions_of, scripted
 from support.scripts import Call, edit, play, read, shell, turn, write
 from unstall.agents.base import Started, TurnRequest
 from unstall.records import Action
+from unstall.text import clip
 
 SECRET = "made-up-9912-for-a-test"
 
@@ -127,3 +128,9 @@ async def test_a_patch_that_partly_fails_changes_nothing(root):
     actions, _ = await actions_of(root, *calls, patch())
     assert not any(action.ok or action.edits for action in actions)
     assert os.listdir(root) == ["a.txt"]
+
+
+async def test_a_file_is_not_written_back_with_a_gap_where_it_was_cut_for_showing(root):
+    put(root, {"a.txt": (text := "a line\n" * 900)})
+    (action,), _ = await actions_of(root, write("a.txt", clip(text, 100)))
+    assert (action.ok, (root / "a.txt").read_text()) == (False, text)

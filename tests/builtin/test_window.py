@@ -118,3 +118,13 @@ def test_a_command_that_is_run_again_shows_what_differs():
         steps.append(Step("m", [{}], [call := Call("id", "shell", "{}", failure + ending)]))
         conversation.shorten_if_repeated(call)
     assert call.result.split("\n")[1:] == ["[28 lines as when you last ran this]", "line 29 of the traceback", ending]
+
+
+def test_masking_keeps_the_last_failure_of_the_check():
+    conversation = Conversation()
+    steps = conversation.begin("Task.").steps
+    for news in ("fails:\n" + "old " * 99, "fails:\n" + "new " * 99, *["fails as before."] * 4):
+        steps.append(Step("m", [{}], [Call("id", "write_file", "{}", "Wrote a.py.")]))
+        steps[-1].calls[0].add_news(news)
+    conversation.mask_old_output(500)
+    assert ["fails" in step.calls[0].result for step in steps] == [False, *[True] * 5]

@@ -22,6 +22,7 @@ from unstall.worker.live_settings import LiveSettings
 from unstall.worker.progress import OpenTask, task_words
 from unstall.workspace.context import briefing, heartbeat_rules, load_context
 from unstall.workspace.diffs import unified_diff
+from unstall.workspace.files import decode
 from unstall.workspace.layout import Layout
 
 TEXTS = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text(encoding="utf-8"))
@@ -150,7 +151,9 @@ class Prompts:
             return ""
         project = (briefing(self._layout, self._room // 4), _part("project_check", command=project_check))
         context = _lines(*project, load_context(self._layout.root, self._room, date.today()))
-        return fill(self._template("system"), report=_part("report"), context=context)
+        as_text = self._agent.capabilities.edits_as_text
+        report = _part("report_text") if as_text else _lines(_part("tools"), _part("report"))
+        return fill(self._template("system"), report=report, context=context)
 
     def _learned(self, standing: Standing, known: Known) -> str:
         followed = (
@@ -207,8 +210,8 @@ class Prompts:
         names = [name for name in names if os.access(layout.root / name, os.R_OK) and not _HOLDS_KEYS.search(name)]
         shown = []
         for name in names[:_FILES_SHOWN]:
-            with (layout.root / name).open(encoding="utf-8-sig", errors="replace") as file:
-                text = file.read(1_000_000)
+            with (layout.root / name).open("rb") as file:
+                text = decode(file.read(1_000_000)).replace("\r\n", "\n")
             if "\0" not in text:
                 text = clip(text.rstrip(), self._room // len(names[:_FILES_SHOWN]))
                 shown.append(_part("file", name=os.path.relpath(layout.root / name, layout.code_folder), text=text))

@@ -26,11 +26,13 @@ class Call:
     arguments: str
     result: str = NOT_RUN  # never missing, so the conversation is valid wherever a turn is cut
     in_full: str = ""  # the result, if `result` points back to an earlier one for all or part of it
+    news: str = ""  # the end of the result that the worker added: how the check stands
 
-    def add_to_result(self, text: str) -> None:
-        self.result += f"\n{text}"
+    def add_news(self, text: str) -> None:
+        self.news = f"\n{text}"
+        self.result += self.news
         if self.in_full:
-            self.in_full += f"\n{text}"
+            self.in_full += self.news
 
 
 @dataclass(slots=True)
@@ -55,10 +57,11 @@ class Step:
         outputs = (self.feedback, *(call.result for call in self.calls))
         return sum(len(output) for output in outputs if len(output) > _SHORT_OUTPUT)
 
-    def mask(self) -> None:
+    def mask(self, keeps_news_of: Call | None) -> None:
         self.feedback = _masked(self.feedback)
         for call in self.calls:
-            call.result = _masked(call.result)
+            news = call.news if call is keeps_news_of else ""
+            call.result = _masked(call.result.removesuffix(news)) + news
 
 
 def _without_repeated_lines(output: str, earlier: str) -> str:
@@ -141,8 +144,10 @@ class Conversation:
         if sum(step.maskable_size for step in old) <= limit:
             return
         self._spell_out_repeats()
+        # The worker sends a failure once, and from then on only says that it is unchanged.
+        failures = [call for step in self._steps for call in step.calls if "\n" in call.news.strip()]
         for step in old:
-            step.mask()
+            step.mask(keeps_news_of=failures[-1] if failures else None)
 
     def fit(self, room: int) -> None:
         """Cuts it to half of `room` once it outgrows that: each cut costs the server's prompt cache, so they are rare.

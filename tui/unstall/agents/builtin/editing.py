@@ -1,5 +1,6 @@
 """Reads and changes text files. The model sees them with their secrets masked, and edits that same text."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ from unstall.agents.builtin.text_file import TextFile
 from unstall.masking import Masker
 from unstall.records import Edit
 from unstall.text import clip
+
+# What stands for the rest of a file that was too long to show.
+_GAP = re.compile(r"^\[(… \d+ characters left out …|More follows: read it with line=\d+\.)\]$", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +118,8 @@ class Editor:
             raise Refused(f"Someone changed {self._disk.shown(opened.path)} since you saw it. Read it again first.")
 
     def _encoded(self, opened: _OpenFile, text: str) -> bytes:
+        if len(_GAP.findall(text)) > len(_GAP.findall(opened.text)):
+            raise BadEdit("That holds a note of text that you were not shown. Change only the part that you have seen.")
         return opened.file.encode(self._masker.restore(text, opened.file.text))
 
     def _save(self, opened: _OpenFile, text: str, verb: str, new_path: Path | None = None) -> Edited:

@@ -128,7 +128,7 @@ class ToolLoop:
             has_edited = has_edited or bool(action.edits)
         self._has_edited = self._has_edited or has_edited
         if has_edited and self._request.after_edit and (news := await self._tools.after_edit(self._request.after_edit)):
-            calls[-1].add_to_result(news)
+            calls[-1].add_news(news)
 
     async def _run_text(self, step: Step, text: str) -> AsyncGenerator[Event, None]:
         """An edit ends the turn, since the worker runs the check. Other results then go with the next prompt."""
