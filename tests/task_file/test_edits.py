@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from support.task_forms import FORMS, SAVES, TRICKS
 from unstall.errors import UnstallError
-from unstall.tasks import add_discovery, add_subtask, add_task, park, parse, reopen, tick
+from unstall.tasks import add_discovery, add_task, park, parse, put_before, reopen, tick
 
 TEXTS = st.lists(
     st.sampled_from(["Fix the sum", "Use list[int]", "Run `a && b`", "修复总价", "Écrire: vite", "Edit __init__.py"]),
@@ -257,8 +257,8 @@ def test_a_persons_check_replaces_the_agents():
 
 @every_form
 def test_a_goal_waits_for_the_tasks_that_it_was_split_into(form):
-    source = add_subtask(add_subtask(FORMS[form](["One", "Two"]), "A", "One", "make a"), "B", "One")
+    source = put_before(add_task(add_task(FORMS[form](["One", "Two"]), "A", "One", "make a"), "B"), "B", "One")
     assert (parse(source).next_auto.check, parse(source).next_auto.check_is_agents) == ("make a", True)
-    for text in ("A", "B", "One", "Two"):  # The goal has a check of its own still to pass.
+    for text in ("A", "B", "One", "Two"):
         assert parse(source).next_auto.text == text
         source = tick(source, text)

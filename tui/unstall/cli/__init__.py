@@ -19,6 +19,7 @@ _MODULES = {
     "init": "tasks",
     "tasks": "tasks",
     "import": "tasks",
+    "plan": "plan",
     "status": "status",
     "history": "status",
     "overview": "overview",

@@ -22,7 +22,7 @@ project_flag = click.option(
     help="A folder of code outside the workspace. May be repeated.",
 )
 
-_WORKER_FLAGS = (
+_AGENT_FLAGS = (
     click.option(
         "--agent",
         type=click.Choice(["openai", "codex", "openclaw", "acp", "command"]),
@@ -36,26 +36,37 @@ _WORKER_FLAGS = (
         type=click.Choice(["responses", "chat"]),
         help="The wire format.  [default: responses for OpenAI, chat elsewhere]",
     ),
+    project_flag,
+    tasks_flag,
+    click.option("--sandbox", type=click.Choice(["on", "off"]), help="Confine commands and checks.  [default: on]"),
+)
+
+_WORKER_FLAGS = (
+    *_AGENT_FLAGS,
     click.option(
         "--interval", type=click.FloatRange(min=0), metavar="SECONDS", help="Time between turns.  [default: none]"
     ),
-    project_flag,
     click.option(
         "--check",
         metavar="CMD",
         help="A check for the whole project, which no task may break.  [default: its usual one]",
     ),
-    tasks_flag,
     click.option("--max-turns", type=click.IntRange(min=1), metavar="N", help="Stop after N turns."),
     click.option("--until-done", is_flag=True, help="Exit when no task is ready, instead of waiting for one."),
     click.option("--commit", is_flag=True, help="Make one git commit for each task that lands."),
-    click.option("--sandbox", type=click.Choice(["on", "off"]), help="Confine commands and checks.  [default: on]"),
 )
 
 
 def worker_flags(command: F) -> F:
     """The flags of the monitor and `run`. Each has the name of the setting that it overrides."""
     for flag in reversed(_WORKER_FLAGS):
+        command = flag(command)
+    return command
+
+
+def agent_flags(command: F) -> F:
+    """Those of the worker's flags that choose the agent and its folders."""
+    for flag in reversed(_AGENT_FLAGS):
         command = flag(command)
     return command
 

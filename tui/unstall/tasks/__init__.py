@@ -7,7 +7,7 @@ names a task. `parsed_file` joins those places into one `ParsedTask` each, and s
 must. `importing` reads the files of other tools.
 """
 
-from unstall.tasks.edits import add_discovery, add_subtask, add_task, answer_task, park, reopen, tick
+from unstall.tasks.edits import add_discovery, add_task, answer_task, park, put_before, reopen, tick
 from unstall.tasks.file import NOTHING_FOUND, TaskFile, find_task_file
 from unstall.tasks.guard import Mended, put_back
 from unstall.tasks.model import DECIDED, LeftOut, Task, TaskList, TaskState
@@ -23,13 +23,13 @@ __all__ = [
     "TaskList",
     "TaskState",
     "add_discovery",
-    "add_subtask",
     "add_task",
     "answer_task",
     "find_task_file",
     "park",
     "parse",
     "put_back",
+    "put_before",
     "reopen",
     "tick",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from unstall.errors import UnstallError
 from unstall.tasks import escaping, key_writing, words
-from unstall.tasks.listing import add_to_section, list_task, list_under, new_section
+from unstall.tasks.listing import add_to_section, list_task, new_section
 from unstall.tasks.model import CLOSED, RUNNABLE, decision, gist
 from unstall.tasks.outline import PARKED
 from unstall.tasks.parsed_file import parse, parse_file
@@ -90,23 +90,15 @@ def add_task(source: str, text: str, before: str | None = None, check: str = "")
     return _confirmed(source, _advance(source, edited), new, *RUNNABLE)
 
 
-def add_subtask(source: str, text: str, goal: str, check: str = "") -> str:
-    """Add a task that `goal` waits for. Under a box it is a subtask, so that the last one finishes the goal."""
+def put_before(source: str, text: str, other: str) -> str:
+    """Have a listed task run before another, which then waits for it."""
     parsed = parse_file(source)
-    task = parsed.find(goal)
-    entry = task.entry if task and task.state not in CLOSED else None
-    # A field that stands apart, below the box, would pass to the subtask.
-    if not task or not entry or entry.form != "box" or entry.node.kind != "item" or entry.end > entry.node.end:
-        return add_task(source, text, goal, check)
-    if not words.name(text) or parsed.names.exactly(new := escaping.item(text)):
+    task, later = parsed.find(text), parsed.find(other)
+    if not (task and task.entry and later) or task.state in CLOSED or task.parent is later:
         return source
-
-    def nest(writer: TaskWriter, task: ParsedTask) -> None:
-        assert task.entry
-        list_under(writer, task.entry, new, *escaping.check_lines("AGENT CHECK", check))
-
-    edited = _apply(_release(source, task.text), task.text, nest)
-    return _confirmed(source, _advance(source, edited), new, *RUNNABLE)
+    writer = TaskWriter(parsed)
+    writer.attach(task.entry, f"BEFORE: {later.text}")
+    return _confirmed(source, _advance(source, _release(writer.text(), later.text)), text, task.state)
 
 
 def add_discovery(source: str, fact: str) -> str:

@@ -32,14 +32,6 @@ def list_task(writer: TaskWriter, text: str, *under: str, near: ParsedTask | Non
         new_section(writer, "Backlog", next(ends, len(writer.lines)), f"- {box}{text}", *bullets("  ", under))
 
 
-def list_under(writer: TaskWriter, parent: Entry, text: str, *under: str) -> None:
-    """Add an open box as the last subtask of another."""
-    node = parent.node
-    nested = (writer.indent(child.line) for child in node.children if child.kind == "item")
-    indent = next(nested, writer.inside(writer.margin(node)))
-    writer.insert(node.end, f"{indent}- [ ] {text}", *bullets(f"{indent}  ", under))
-
-
 def _is_model(task: ParsedTask, entry: Entry) -> bool:
     """Whether a task beside this one would be free to run, and part of no other."""
     parent = task.parent

@@ -1,11 +1,22 @@
 """The day's limits and the active hours."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from unstall.journal.store import Journal
 from unstall.records import Usage
 from unstall.worker.live_settings import LiveSettings
+
+_PLANNING = "planning"
+
+
+@dataclass(frozen=True, slots=True)
+class _PlanningSpend:
+    """What `unstall plan` spent in a day. It has no turn to book that to, and may run beside a worker."""
+
+    day: date
+    usage: Usage
 
 
 class Budget:
@@ -17,7 +28,7 @@ class Budget:
         self._settings = settings
         self._journal = journal
         self._is_billed = is_billed
-        self._day: date | None = None
+        self._counted: tuple[date, Usage | None] | None = None
 
     @property
     def dollars(self) -> float | None:
@@ -26,9 +37,21 @@ class Budget:
         return settings.day_usd if self._is_billed() and not settings.subscription else None
 
     def refresh(self, today: date) -> None:
-        if today != self._day:
+        planned = self._planned(today)
+        if (today, planned) != self._counted:
             totals = self._journal.totals_since(datetime.combine(today, time()).timestamp())
-            self._day, self.turns, self.usage = today, totals.turns - totals.unpaid_errors, totals.usage
+            self._counted, self.turns = (today, planned), totals.turns - totals.unpaid_errors
+            self.usage = totals.usage + planned if planned else totals.usage
+
+    def spend_on_plan(self, usage: Usage) -> None:
+        today = date.today()
+        so_far = self._planned(today)
+        self._journal.save(_PLANNING, _PlanningSpend(today, so_far + usage if so_far else usage))
+        self.refresh(today)
+
+    def _planned(self, day: date) -> Usage | None:
+        spend = self._journal.load(_PLANNING, _PlanningSpend)
+        return spend.usage if spend and spend.day == day else None
 
     def overspent(self) -> str:
         """The limit on tokens or money that has been reached, if any. It also ends a running turn."""

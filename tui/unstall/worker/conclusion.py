@@ -76,6 +76,8 @@ class Conclusion:
         """The ladder's decision, unless the task file or the shelf speaks against it. Also the tasks that it needs."""
         if task.task.text in played.task_file.uncertain:
             return Decision("park", _UNCERTAIN, is_question=True), ()
+        if _splits(task, played, judged):
+            return Decision(), ()
         blocked = judged.judgement.report.blocked
         if blocked and judged.decision.step != "land" and judged.judgement.verdict != "error":
             shelved = (record for record in self.journal.task_records("parked") if record.shelved)
@@ -87,7 +89,8 @@ class Conclusion:
 
     def _update_task_file(self, task: OpenTask, played: PlayedTurn, judged: JudgedTurn, decision: Decision) -> None:
         report = Report() if judged.judgement.verdict == "error" else judged.judgement.report
-        self.new_tasks.take(task, report, played.task_file.added, has_ended=decision.ends_task)
+        is_split = _splits(task, played, judged) and not decision.ends_task
+        self.new_tasks.take(task, report, played.task_file.added, has_ended=decision.ends_task, is_split=is_split)
         for text in played.task_file.uncertain:
             if text != task.task.text and is_runnable(self.backlog.read().find(text)):
                 self.backlog.edit(partial(park, task_text=text, why=_UNCERTAIN))
@@ -111,6 +114,15 @@ class Conclusion:
             *set_aside(self.snapshots.store, layout, played.row.number, others, judged.evidence.actions),
             *(f"Its notes stay in {c.path}, which the agent would stop loading if unstall edited it." for c in guarded),
         ]
+
+
+def _splits(task: OpenTask, played: PlayedTurn, judged: JudgedTurn) -> bool:
+    """Whether the agent did no work on the task, and named several tasks in its place."""
+    report = judged.judgement.report
+    if task.progress.parts is not None or len(report.tasks) + len(played.task_file.added) < 2:
+        return False
+    is_stopped = report.blocked or report.needs_human or report.waiting or report.question
+    return judged.evidence.has_work is False and not is_stopped and judged.judgement.verdict not in ("error", "done")
 
 
 def _explained(judged: JudgedTurn, decision: Decision) -> Judgement:

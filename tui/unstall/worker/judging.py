@@ -18,9 +18,8 @@ from unstall.worker.interrupts import Interrupted, Interrupts
 from unstall.worker.live_settings import LiveSettings
 from unstall.worker.messages import Messages
 from unstall.worker.progress import OpenTask
-from unstall.worker.task_work import work_since
 from unstall.worker.turn import PlayedTurn
-from unstall.workspace.patches import with_text
+from unstall.workspace.patches import net_changes, with_text
 from unstall.workspace.store import Store
 
 _UNHEARD = "A message from the person in charge came during the turn, and the agent has yet to read it"
@@ -94,8 +93,11 @@ class Judging:
         return replace(evidence, refusal=ruling.refusal), ruling
 
     def _work(self, task: OpenTask) -> list[Change]:
-        changes = work_since(self.store, task.id, task.progress.start)
-        by_hand = {r.name for r in self.store.of_task(task.id, task.progress.start) if r.credit.author == "tool"}
+        """A task that was split is judged on its parts' work too."""
+        owners = (task.id, *(task.progress.parts or ()))
+        revisions = [revision for owner in owners for revision in self.store.of_task(owner, task.progress.start)]
+        changes = net_changes(self.store, sorted(revisions, key=lambda revision: revision.id))
+        by_hand = {revision.name for revision in revisions if revision.credit.author == "tool"}
         made = (c for c in changes if c.path in by_hand or c.path not in task.progress.check_outputs)
         asked = f"{task.words} {task.task.check}"
         return with_text(self.store, (c for c in made if not (c.after and is_paperwork(c.path, asked))))

@@ -5,14 +5,15 @@ from datetime import date
 from functools import partial
 
 from unstall.journal.store import Journal
-from unstall.judge import TaskHistory
+from unstall.judge import TaskHistory, ladder
 from unstall.judge.report import Report
-from unstall.tasks import Task, add_discovery, add_task, park
+from unstall.tasks import Task, add_discovery, add_task, park, put_before
 from unstall.text import one_line
 from unstall.worker.alerts import Alerts
 from unstall.worker.backlog import Backlog, is_runnable
 from unstall.worker.live_settings import LiveSettings
 from unstall.worker.progress import OpenTask
+from unstall.worker.prompts import TEXTS
 
 _LINES_TAKEN = 20  # of each kind, from one reply
 _LONGEST_LINE = 400
@@ -31,15 +32,18 @@ class NewTasks:
     alerts: Alerts
     settings: LiveSettings
 
-    def take(self, task: OpenTask, report: Report, written: list[str], *, has_ended: bool) -> None:
-        """`written`: the tasks that the agent put into the file itself."""
+    def take(self, task: OpenTask, report: Report, written: list[str], *, has_ended: bool, is_split: bool) -> None:
+        """`written`: the tasks that the agent put into the file itself. With `is_split`, `task` waits for them all."""
         for fact in report.found[:_LINES_TAKEN]:
             self.backlog.edit(partial(add_discovery, fact=one_line(fact, _LONGEST_LINE)))
         for text in written:
             self._count(text)
         checks = dict(report.task_checks)
-        for text in report.tasks[:_LINES_TAKEN]:
-            self._add(text, None, checks.get(text, ""))
+        goal = task.task.text if is_split else None
+        new = [self._add(text, goal, checks.get(text, "")) for text in report.tasks[:_LINES_TAKEN]]
+        if goal:
+            moved = [self.backlog.edit(partial(put_before, text=text, other=goal)).find(text) for text in written]
+            self._wait_for_parts(task, [part.text for part in (*moved, *new) if part])
         for text in report.first[:_LINES_TAKEN]:
             if (
                 added := self._add(text, None if has_ended else task.task.text, checks.get(text, ""))
@@ -52,6 +56,16 @@ class NewTasks:
         tasks = self.backlog.edit(partial(add_task, text=one_line(text, _LONGEST_LINE), before=before, check=check))
         added = next((task for task in tasks.tasks if task.text not in known), None)
         return added if added and self._count(added.text) else None
+
+    def _wait_for_parts(self, goal: OpenTask, texts: list[str]) -> None:
+        """The goal comes back once they have landed, and their work then counts as its own at the gate."""
+        tasks, progress = self.backlog.read(), goal.progress
+        parts = [part for text in texts if (part := tasks.find(text))]
+        progress.parts = tuple(self.backlog.enrol(part).id for part in parts)
+        if parts:
+            self._hand_down_meter(goal, parts[0])
+            progress.standing, progress.last_check = ladder.resumed(progress.standing), None
+            progress.news += (TEXTS["parts"]["split"],)
 
     def _hand_down_meter(self, task: OpenTask, first: Task) -> None:
         """Otherwise an agent could empty the meter by naming one prerequisite after another."""

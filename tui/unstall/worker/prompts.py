@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from datetime import date
 from importlib import resources
 
-from unstall.agents.base import Agent, TurnRequest
+from unstall.agents.base import Agent, Capabilities, TurnRequest
 from unstall.errors import UnstallError
 from unstall.judge.gate import Ruling
 from unstall.judge.ladder import Standing
 from unstall.judge.scores import what_failed
 from unstall.records import UNMOVED_WORTH_SAYING, Change, CheckResult, Rung, TaskRecord
 from unstall.settings import PromptName, config_file
-from unstall.tasks import Task
+from unstall.tasks import DECIDED, Task, TaskList
 from unstall.text import clip, one_line, some
 from unstall.turns import TurnLog
 from unstall.worker.live_settings import LiveSettings
@@ -24,6 +24,7 @@ from unstall.workspace.context import briefing, heartbeat_rules, load_context
 from unstall.workspace.diffs import unified_diff
 from unstall.workspace.files import decode
 from unstall.workspace.layout import Layout
+from unstall.workspace.project_check import find_check
 
 TEXTS = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text(encoding="utf-8"))
 EXPLORING_BEFORE_HYPOTHESIS = 3
@@ -51,6 +52,21 @@ def _part(part: str, **values: str) -> str:
 
 def _lines(*lines: str) -> str:
     return "\n".join(filter(None, lines))
+
+
+def plan_request(layout: Layout, capabilities: Capabilities, goal: str, known: TaskList) -> TurnRequest:
+    room = min(capabilities.window // 2, 40_000)
+    if len(goal) > 2 * capabilities.window:  # half the window, at four characters a token
+        raise UnstallError("The goal is too long for the model's window. Plan a part of it at a time.")
+    listed = "\n".join(f"- {one_line(task.text)}" for task in known.tasks if task.is_open)
+    context = _lines(
+        briefing(layout, room // 4),
+        _part("folders", folders=", ".join(map(str, layout.projects))),
+        _part("project_check", command=find_check(layout.code_folder)),
+    )
+    prompt = fill(TEXTS["plan"], context=context, known=_part("planned", tasks=clip(listed, room // 4)), goal=goal)
+    instructions = load_context(layout.root, room, date.today()) if capabilities.takes_instructions else ""
+    return TurnRequest(prompt, instructions, aside=True, tools="read")
 
 
 def prompt_name(rung: Rung, standing: Standing) -> PromptName:
@@ -165,7 +181,9 @@ class Prompts:
             )
             for r in known.followed[-_FILES_SHOWN:]
         )
-        facts = (*(f"- {fact}" for fact in known.discoveries[-20:]), *followed, *standing.learned)
+        # The person's decisions hold however many discoveries have come since.
+        decided = [fact for fact in known.discoveries[:-20] if DECIDED in fact]
+        facts = (*(f"- {fact}" for fact in (*decided, *known.discoveries[-20:])), *followed, *standing.learned)
         return _part("learned", learned="\n".join(facts)[-self._room :])
 
     def _act(self, task: Task, rung: Rung, standing: Standing, *, shows_files: bool) -> str:
