@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: bench test-install bench-loops bench-scripted screenshots test-ssh demo test lint test-agents test-python crashes soak
+.PHONY: bench test-install bench-loops bench-scripted screenshots test-ssh demo test lint test-agents test-python test-srt crashes soak
 
 demo: $(READY)
 	$(BIN)/unstall demo
@@ -20,6 +20,11 @@ test-python:
 	$(PYTHON) -m venv --clear .cache/python
 	.cache/python/bin/pip install -q -c constraints.txt -e '.[dev]'
 	.cache/python/bin/pytest -q tests/sandbox
+
+# Runs the sandbox's tests on sandbox-runtime. On Linux that needs bubblewrap, socat and ripgrep.
+test-srt: $(READY)
+	npm install --prefix .cache/srt --ignore-scripts --no-audit --no-fund @anthropic-ai/sandbox-runtime@0.0.78
+	PATH="$(CURDIR)/.cache/srt/node_modules/.bin:$$PATH" $(BIN)/pytest -q -rs -m srt tests/sandbox
 
 # Kills a worker at 200 random moments.
 crashes: $(READY)

@@ -16,7 +16,7 @@ from benchmarks.faulty import SANDBOX, FaultyModel, start_worker, workspace
 from unstall.demo.server import ScriptedServer
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, send
-from unstall.sandbox.policy import RUNNER
+from unstall.sandbox.link import RUNNER
 
 WEIGHTS = {
     "edit": 450,

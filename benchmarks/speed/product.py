@@ -8,7 +8,7 @@ from benchmarks.speed.programs import Screen, family, timed, wait_until
 from unstall.demo.server import Answer, Call, ScriptedServer
 from unstall.journal.folder import StateFolder
 from unstall.journal.status import Status, read_status
-from unstall.sandbox.support import sandbox_problem
+from unstall.sandbox import sandbox_problem
 
 SANDBOX = "off" if sandbox_problem() else "on"
 CONFIG = f"""

@@ -125,9 +125,11 @@ def test_openclaw_is_checked_for_the_known_causes(root, home, tools, words):
 
 
 @needs_sandbox
-def test_a_repository_outside_the_workspace_is_named(root, server):
+def test_a_repository_that_commands_cannot_use_is_named(root, server):
     subprocess.run(["git", "init", "-q", root.parent], check=True)
-    assert f"add {root.parent} to `writable`" in problems(root)
+    assert "git does not work" not in problems(root)
+    subprocess.run(["git", "init", "-q", "--separate-git-dir", root.parent / "apart", root], check=True)
+    assert "git does not work" in problems(root)
 
 
 def test_a_bad_notify_url_is_named_by_its_number_alone(root, server):

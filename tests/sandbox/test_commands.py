@@ -7,14 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
-from support.processes import is_alive, needs_sandbox, pid_in
+from support.processes import pid_in
 from support.scripts import shell, turn
 from support.worker import shop, wait_for, working
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
-from unstall.sandbox import Result, support
+from unstall.sandbox import Result, landlock, session, srt
+from unstall.sandbox.backend import Sandbox
+from unstall.sandbox.link import PYTHON, RUNNER, RUNNER_COMMAND, Link
 
 # Leaves the session, drops every tag and ignores a polite signal.
 HIDDEN_JOB = """env -i {python} -c '
@@ -23,9 +26,15 @@ os.setsid(); signal.signal(15, signal.SIG_IGN); print(os.getpid(), flush=True); 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")
 
 
-@pytest.fixture(params=["off", pytest.param("on", marks=needs_sandbox)])
-def sandbox(request):
-    return request.param
+@pytest.fixture(params=["off", "on"])
+def sandbox(request, backend):
+    return backend if request.param == "on" else "off"
+
+
+def running_in(folder):
+    """The commands at work there. A sandbox may number its processes in its own way."""
+    found = psutil.process_iter(["cwd", "cmdline"])
+    return sorted(" ".join(each.info["cmdline"]) for each in found if each.info["cwd"] == str(folder))
 
 
 @pytest.fixture
@@ -56,22 +65,22 @@ async def test_an_impossible_command_is_refused_with_the_cause(run, command, why
     assert await run("echo next") == Result("next\n", 0)
 
 
-async def test_a_timeout_keeps_the_output_and_spares_earlier_jobs(run):
-    earlier = (await run("sleep 600 & echo $!")).output
-    result = await run("sleep 600 & echo $!; wait", timeout=1)
-    assert result.timed_out and result.exit_code is None
-    assert not is_alive(result.output.split()[0]) and is_alive(earlier)
+async def test_a_timeout_keeps_the_output_and_spares_earlier_jobs(run, root):
+    await run("sleep 601 &")
+    result = await run("sleep 600 & echo begun; (env -i sleep 600 &); exec env -i sleep 600", timeout=1)
+    assert result == Result("begun\n", None, timed_out=True)
+    wait_for(lambda: running_in(root) == ["sleep 601"])
 
 
 async def test_cancelling_ends_all_that_the_command_started(run, root):
-    task = asyncio.create_task(run("(setsid sleep 600 & echo $! > away); trap '' TERM; echo $$ > shell; sleep 600"))
-    leader = await asyncio.to_thread(pid_in, root / "shell")
+    task = asyncio.create_task(run("(setsid sleep 600 &); trap '' TERM; echo $$ > shell; sleep 600"))
+    await asyncio.to_thread(pid_in, root / "shell")
     task.cancel()
     await asyncio.sleep(0)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    assert not is_alive(leader) and not is_alive(pid_in(root / "away"))
+    assert not running_in(root)
     assert await run("echo next") == Result("next\n", 0)
 
 
@@ -83,22 +92,22 @@ async def test_cancelling_before_the_command_starts_loses_no_answer(run):
     assert await run("echo next") == Result("next\n", 0)
 
 
-async def test_a_background_job_lives_on_and_can_be_signalled(run):
+async def test_a_background_job_lives_on_and_can_be_signalled(run, root):
     job = (
         await run("(until [ -e go ]; do sleep 0.01; done; seq 200000; touch built; exec sleep 600) & echo $!")
     ).output
     assert await run("touch go; until [ -e built ]; do sleep 0.01; done") == Result("", 0)
     assert (await run(f"kill {job}")).exit_code == 0
-    wait_for(lambda: not is_alive(job))
+    wait_for(lambda: not running_in(root))
 
 
 @linux_only
 async def test_closing_ends_even_a_hidden_job_and_removes_the_temporary_folder(run, root):
     temporary = Path((await run(HIDDEN_JOB.format(python=sys.executable) + " echo $TMPDIR")).output.strip())
-    job = pid_in(root / "hidden")
+    pid_in(root / "hidden")
     assert temporary.stat().st_mode & 0o077 == 0
     await run.shell.close()
-    assert not is_alive(job) and not temporary.exists()
+    assert not running_in(root) and not temporary.exists()
 
 
 @linux_only
@@ -116,9 +125,9 @@ async def main(root, settings):
 asyncio.run(main(pathlib.Path.cwd(), Settings(sandbox={sandbox!r})))
 """
     with subprocess.Popen([sys.executable, "-c", program], cwd=root) as worker:
-        jobs = [pid_in(root / "hidden"), pid_in(root / "shell")]
+        assert pid_in(root / "hidden") and pid_in(root / "shell")
         worker.kill()
-    wait_for(lambda: not any(map(is_alive, jobs)))
+    wait_for(lambda: not running_in(root))
     shutil.rmtree((StateFolder.of(root).path / "tmp").readlink())
 
 
@@ -126,7 +135,7 @@ async def test_a_command_that_kills_the_runner_costs_only_itself(run, root):
     assert await run("kill $PPID; echo still here") == Result("still here\n", 0)
     with pytest.raises(UnstallError, match="cut off"):
         await run("echo $$ > shell; kill -9 $PPID; sleep 600")
-    assert not is_alive(pid_in(root / "shell"))
+    assert not running_in(root)
     assert await run("echo next") == Result("next\n", 0)
 
 
@@ -138,11 +147,11 @@ def test_a_lost_runner_is_an_error_turn_and_the_model_is_not_told_that_its_comma
         assert len(worker.server.requests) == 1
 
 
-async def test_a_command_leads_its_own_session_on_a_python_that_cannot_spawn_one(open_shell, sandbox, monkeypatch):
+async def test_a_command_leads_its_own_session_on_a_python_that_cannot_spawn_one(open_shell, monkeypatch):
     """conda's and uv's builds refuse `posix_spawn(setsid=True)`. `make test-python` runs on the real ones."""
     without = "import os, runpy, sys; del os.posix_spawn; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
-    monkeypatch.setattr(support, "_PYTHON", (*support._PYTHON, "-c", without))
-    run = await open_shell(sandbox=sandbox)
+    monkeypatch.setattr(session, "RUNNER_COMMAND", (*PYTHON, "-c", without, str(RUNNER)))
+    run = await open_shell(sandbox="off")
     assert await run("exec python -c 'import os; print(os.getsid(0) == os.getpid())'") == Result("True\n", 0)
 
 
@@ -185,10 +194,27 @@ async def test_an_edit_of_the_same_size_in_the_same_second_is_seen(open_shell, s
 
 
 async def test_where_there_is_no_sandbox_it_must_be_switched_off(open_shell, monkeypatch):
-    monkeypatch.setattr("unstall.sandbox.support._landlock_version", lambda: 0)
-    with pytest.raises(UnstallError, match="--sandbox off"):
-        await open_shell()
+    monkeypatch.setattr(landlock, "_version", lambda: 0)
+    monkeypatch.setattr(srt.shutil, "which", lambda *_, **__: None)
+    with pytest.raises(UnstallError, match=r"npm install.*--sandbox off"):
+        await open_shell(sandbox="on")
     assert (await (await open_shell(sandbox="off"))("true")).exit_code == 0
+
+
+async def test_srt_is_the_default_only_where_landlock_is_missing(open_shell, backend, monkeypatch):
+    if backend == "srt":
+        monkeypatch.setattr(landlock, "_version", lambda: 0)
+    assert (await open_shell(sandbox="on")).shell.backend.name == backend
+
+
+async def test_a_back_end_that_confines_nothing_is_found_out_at_the_start(open_shell, monkeypatch):
+    async def start_unconfined(self, policy, environment, private):
+        return Sandbox(await Link.start(RUNNER_COMMAND, environment))
+
+    for kind in (landlock.Landlock, srt.SandboxRuntime):
+        monkeypatch.setattr(kind, "start", start_unconfined)
+    with pytest.raises(UnstallError, match="let a command write"):
+        await open_shell()
 
 
 async def test_the_projects_virtual_environment_is_on_the_path_as_soon_as_it_exists(open_shell, root, sandbox):

@@ -11,7 +11,7 @@ def policy(root, tmp_path):
     (tmp_path / "system").mkdir()
     (tmp_path / "system/file").touch()
     (tmp_path / "closed file").touch()
-    return Policy(read=(tmp_path / "system",), write=(root,), listed=(), keys=(), own=(), network=False)
+    return Policy(read=(tmp_path / "system",), write=(root,))
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def policy(root, tmp_path):
     ],
 )
 def test_each_languages_wording_is_understood(output, policy, root, tmp_path):
-    denial = file_denial("make", output.format(tmp_path / "closed file"), root, policy)
+    denial = file_denial("make", output.format(tmp_path / "closed file"), root, policy, "permission denied")
     assert denial.certain and "closed file" in denial.text
 
 
@@ -47,14 +47,14 @@ def test_each_languages_wording_is_understood(output, policy, root, tmp_path):
     ],
 )
 def test_what_may_have_another_cause_is_not_certain(output, policy, root, tmp_path):
-    denial = file_denial("make", output.format(tmp_path), root, policy)
+    denial = file_denial("make", output.format(tmp_path), root, policy, "permission denied")
     assert not (denial and denial.certain)
 
 
 def test_no_output_can_break_the_reading(policy, root):
     @given(st.lists(st.sampled_from(["Permission denied", ": ", "'", "/", "..", "\0", " - /", "\n"]) | st.text()))
     def reads(pieces):
-        denial = file_denial("make", "".join(pieces), root, policy)
+        denial = file_denial("make", "".join(pieces), root, policy, "permission denied")
         assert denial is None or denial.text.startswith("The sandbox")
 
     reads()

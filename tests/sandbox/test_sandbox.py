@@ -11,10 +11,9 @@ import pytest
 from support.processes import is_alive, needs_sandbox
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
-from unstall.sandbox import Result, sandbox_gaps
+from unstall.sandbox import Result
+from unstall.sandbox.landlock import Landlock
 from unstall.settings import config_file
-
-pytestmark = needs_sandbox
 
 SERVER_TEST = """
 import http.server, multiprocessing, os, threading, urllib.request
@@ -43,7 +42,7 @@ def put(path, text="private"):
 
 
 def skip_if_gap(run, words):
-    if gap := next((gap for gap in sandbox_gaps(run.shell.network) if words in gap), None):
+    if gap := next((gap for gap in run.shell.backend.gaps(run.shell.isolation) if words in gap), None):
         pytest.skip(gap)
 
 
@@ -121,16 +120,37 @@ async def test_a_replaced_settings_file_is_opened_again_once_no_job_runs(open_sh
     assert await run("git config user.name") == Result("Renamed\n", 0)
 
 
-async def test_commands_write_only_where_they_should(open_shell, home, tmp_path):
+async def test_commands_write_only_where_they_should(open_shell, home, tmp_path, backend):
     for folder in (tmp_path / "app", tmp_path / "opened", home / ".cache/pip"):
         folder.mkdir(parents=True)
     run = await open_shell(project=("../app",), writable=(str(tmp_path / "opened"),))
-    allowed = "here ../app/a ../opened/a $TMPDIR/a $XDG_CACHE_HOME/pip/a $XDG_CACHE_HOME/other"
+    allowed = "here ../app/a ../opened/a $TMPDIR/a $XDG_CACHE_HOME/other"
     assert await run(f"touch {allowed}") == Result("", 0)
-    assert (home / ".cache/pip/a").exists()
-    for path in (tmp_path / "outside", home / ".bashrc", home / ".cache/prompt.zsh"):
-        assert "`writable`" in (await run(f"echo x > {path}")).denied
+    for path in (tmp_path / "outside", home / ".bashrc", home / ".cache/prompt.zsh", home / ".cache/pip/a"):
+        result = await run(f"echo x > {path}")
         assert not path.exists()
+        # In place of a closed folder, srt on Linux gives an empty one that is thrown away.
+        assert "`writable`" in result.denied or backend == "srt"
+
+
+async def test_commands_keep_caches_of_their_own_from_one_worker_to_the_next(open_shell, home):
+    first = await open_shell()
+    assert await first("for c in $PIP_CACHE_DIR $npm_config_cache; do mkdir $c; echo kept > $c/a; done") == Result(
+        "", 0
+    )
+    await first.shell.close()
+    assert await (await open_shell())("cat $XDG_CACHE_HOME/{pip,npm}/a") == Result("kept\nkept\n", 0)
+    assert not (home / ".cache/pip").exists() and not (home / ".npm").exists()
+
+
+async def test_the_persons_downloads_are_lent_and_cannot_be_changed(open_shell, root, home, monkeypatch):
+    monkeypatch.delenv("CARGO_HOME", raising=False)
+    put(root / "Cargo.toml", "")
+    crate = put(home / ".cargo/registry/cache/index/a-1.0.crate", "crate")
+    run = await open_shell()
+    lent = "$CARGO_HOME/registry/cache/index/a-1.0.crate"
+    assert await run(f"cat {lent}") == Result("crate", 0)
+    assert (await run(f"echo changed > {lent}")).exit_code and crate.read_text() == "crate"
 
 
 @pytest.mark.parametrize("name", [".ssh/id_ed25519", ".aws/credentials", ".codex/auth.json", ".cargo/credentials.toml"])
@@ -154,8 +174,9 @@ async def test_no_setting_opens_the_config_the_journal_or_steering(open_shell, r
     put(config_file())
     put(folder.journal)
     run = await open_shell(readable=("~", str(folder.path), str(config_file())))
-    for command in (f"cat {config_file()}", f"cat {folder.journal}", f"echo stop > {folder.inbox}/1.json"):
+    for command in (f"cat {config_file()}", f"cat {folder.journal}"):
         assert "unstall's own" in (await run(command)).denied
+    assert (await run(f"echo stop > {folder.inbox}/1.json")).exit_code
     assert not list(folder.inbox.iterdir())
 
 
@@ -193,10 +214,19 @@ async def test_a_unix_socket_outside_is_closed(open_shell, tmp_path_factory):
         assert (await run(f"python -c \"import socket; socket.socket(1).connect('{path}')\"")).exit_code
 
 
+async def test_on_an_older_kernel_a_unix_socket_outside_is_hidden(open_shell, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("unstall.sandbox.landlock._version", lambda: 6)
+    path = tmp_path_factory.mktemp("s") / "s"
+    with socket.create_server(str(path), family=socket.AF_UNIX):
+        run = await open_shell()
+        skip_if_gap(run, "namespaces are refused")
+        assert (await run(f"test -S {path}")).exit_code and path.is_socket()
+
+
 async def test_the_network_is_closed_until_it_is_opened(open_shell, listener):
     command = f"python -c \"import socket; socket.create_connection(('127.0.0.1', {listener}))\""
     closed = await open_shell()
-    assert "network = true" in (await closed(command)).denied
+    assert "The sandbox" in (await closed(command)).denied
     await closed.shell.close()
     assert await (await open_shell(network=True))(command) == Result("", 0)
 
@@ -222,16 +252,18 @@ async def test_an_ordinary_failure_is_no_denial(open_shell, root):
         assert result.exit_code and not result.denied and "The sandbox" not in result.output
 
 
-async def test_a_denial_that_did_not_fail_the_command_is_told_in_its_output(open_shell):
-    result = await (await open_shell())("touch ../outside | cat")
+async def test_a_denial_that_did_not_fail_the_command_is_told_in_its_output(open_shell, tmp_path):
+    (tmp_path / "shown").mkdir()
+    result = await (await open_shell(readable=("../shown",)))("touch ../shown/new | cat")
     assert not result.denied and "`writable`" in result.output
 
 
+@needs_sandbox
 def test_without_namespaces_the_ports_are_closed_instead(root, listener):
     """The limits are those of a user namespace that the test makes."""
     if not shutil.which("unshare") or subprocess.run(["unshare", "-Ur", "true"], capture_output=True).returncode:
         pytest.skip("needs user namespaces")
-    if any("empty a file" in gap for gap in sandbox_gaps("ports")):
+    if any("empty a file" in gap for gap in Landlock().gaps("ports")):
         pytest.skip("the kernel has no port rules")
     program = f"""
 import asyncio, pathlib, sys
@@ -242,10 +274,10 @@ from unstall.workspace.layout import Layout
 async def main(root):
     shell = await Shell.open(Settings(), Layout(root, root / "TASKS.md", Settings()), StateFolder.of(root))
     connect = " -c 'import socket; socket.create_connection((\\"127.0.0.1\\", {listener}))'"
-    print(shell.network, (await shell.run(sys.executable + connect, root, 60)).denied)
+    print(shell.isolation, (await shell.run(sys.executable + connect, root, 60)).denied)
     await shell.close()
 pathlib.Path("/proc/sys/user/max_net_namespaces").write_text("0")
 asyncio.run(main(pathlib.Path.cwd()))
 """
     done = subprocess.run(["unshare", "-Ur", sys.executable, "-c", program], cwd=root, capture_output=True, text=True)
-    assert done.stdout.startswith("ports The sandbox closes the network"), done.stderr
+    assert done.stdout.startswith("ports The sandbox lets commands reach the network only"), done.stderr

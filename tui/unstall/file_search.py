@@ -13,8 +13,9 @@ from unstall.workspace.layout import CACHES
 log = logging.getLogger(__name__)
 
 MOST_FOLDERS = 10_000
+LARGEST_FILE = 1_000_000  # bytes
 # A folder's time is coarse, so a change just after it was listed can leave that time as it was.
-_SETTLED_NANOSECONDS = 2 * 10**9
+SETTLED_NANOSECONDS = 2 * 10**9
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,22 @@ def settled_stamp(path: str | Path) -> tuple[int, ...] | None:
         facts = os.stat(path)
     except OSError:
         return None
-    if time.time_ns() - facts.st_ctime_ns < _SETTLED_NANOSECONDS:
+    if time.time_ns() - facts.st_ctime_ns < SETTLED_NANOSECONDS:
         return None
     return facts.st_ino, facts.st_size, facts.st_ctime_ns
+
+
+def read_small_file(path: Path) -> bytes:
+    """Empty for what is missing, too large or no plain file. A named pipe would wait for ever."""
+    try:
+        return path.read_bytes() if os.path.isfile(path) and path.stat().st_size <= LARGEST_FILE else b""
+    except OSError as error:
+        log.debug("Cannot read %s: %s", path, error)
+        return b""
+
+
+def enclosing_work_tree(folder: Path) -> Path | None:
+    """The top of the repository that the folder is in. One that holds the home folder keeps dotfiles, not a project."""
+    tops = (top for top in (folder, *folder.parents) if os.path.lexists(top / ".git"))
+    top = next(tops, None)
+    return None if top and top != folder and Path.home().resolve().is_relative_to(top) else top

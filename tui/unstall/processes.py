@@ -45,6 +45,10 @@ def end_tagged(tag: str) -> None:
     _end(lambda process: tag in process.environ())
 
 
+def has_tagged(tag: str) -> bool:
+    return bool(_find(lambda process: tag in process.environ(), set()))
+
+
 def end_tree(pid: int, tag: str = "") -> None:
     """Ends a process, its descendants, the session that it leads, and whatever has `tag` in its environment.
 

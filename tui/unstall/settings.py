@@ -70,8 +70,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     on_park: Literal["shelve", "hold"] = "shelve"
 
     # Safety and calls for help
-    sandbox: Literal["on", "off"] = "on"
-    network: bool = False
+    sandbox: Literal["on", "off", "landlock", "srt"] = "on"  # on: the first back end that works
+    network: bool | tuple[str, ...] = False  # the hosts that commands may reach; true: all, with no proxy
     readable: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()

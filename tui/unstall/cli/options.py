@@ -38,7 +38,11 @@ _AGENT_FLAGS = (
     ),
     project_flag,
     tasks_flag,
-    click.option("--sandbox", type=click.Choice(["on", "off"]), help="Confine commands and checks.  [default: on]"),
+    click.option(
+        "--sandbox",
+        type=click.Choice(["on", "off", "landlock", "srt"]),
+        help="Confine commands and checks.  [default: on]",
+    ),
 )
 
 _WORKER_FLAGS = (

@@ -43,7 +43,7 @@ class Status:
     note: str = ""  # why, and what to do next
     pid: int = 0
     format: int = 1  # of the state folder, as its worker writes it
-    sandbox: Literal["on", "off"] = "on"
+    sandbox: Literal["on", "off", "landlock", "srt"] = "on"
     watching: bool = False  # it follows an agent and does not drive it
     agent: str = ""
     task_file: str = ""

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from unstall.file_search import read_small_file
 from unstall.masking.recognising import Secret, forms_of, is_secret_file, secrets_in_environment, secrets_in_file
-from unstall.masking.secret_files import SecretFiles, read_small_file
+from unstall.masking.secret_files import SecretFiles
 from unstall.workspace.files import write_atomically
 from unstall.workspace.layout import Layout
 

@@ -1,22 +1,18 @@
 """Follows a workspace's secret files as they come, change and go."""
 
-import logging
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from unstall.file_search import FileSearch, settled_stamp
+from unstall.file_search import FileSearch, enclosing_work_tree, read_small_file, settled_stamp
 from unstall.masking.recognising import Secret, is_secret_file, secrets_in_file, secrets_in_urls
 from unstall.workspace.files import decode
-
-log = logging.getLogger(__name__)
-
-LARGEST_FILE = 1_000_000  # bytes
 
 
 class SecretFiles:
     def __init__(self, folders: Iterable[Path]) -> None:
-        self._search = FileSearch(folders, lambda folder, name: name == ".git" or is_secret_file(folder, name))
+        # Commands can read the whole of the repository that a workspace is part of.
+        tops = [top for folder in folders for top in (folder, enclosing_work_tree(folder)) if top]
+        self._search = FileSearch(tops, lambda folder, name: name == ".git" or is_secret_file(folder, name))
         self._stamps: dict[Path, tuple[int, ...] | None] = {}
 
     @property
@@ -32,12 +28,3 @@ class SecretFiles:
             if not stamp or stamp != before.get(path):
                 find = secrets_in_urls if path.parent.name == ".git" else secrets_in_file
                 yield from find(path.name, decode(read_small_file(path)))
-
-
-def read_small_file(path: Path) -> bytes:
-    """Empty for what is missing, too large or no plain file. A named pipe would wait for ever."""
-    try:
-        return path.read_bytes() if os.path.isfile(path) and path.stat().st_size <= LARGEST_FILE else b""
-    except OSError as error:
-        log.debug("Cannot read %s: %s", path, error)
-        return b""

@@ -6,18 +6,22 @@ print any of them: each must agree with the policy, and with the files or the ke
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import psutil
-
+from unstall.sandbox.hosts import LOCALHOST, Host, listening_ports
 from unstall.sandbox.policy import Policy, is_under
+from unstall.sandbox.proxy import REFUSED, Refusal
+from unstall.sandbox.session import Result
+from unstall.sandbox.traffic import Traffic
 from unstall.settings import config_file
 from unstall.text import one_line
 
-_DENIED = re.compile(r"permission denied", re.IGNORECASE)
+_MISSING = "no such file or directory"
+_READ_ONLY = re.compile(r"read-only file system|device or resource busy|operation not permitted", re.IGNORECASE)
+_PROXY_ERROR = re.compile(rf"{REFUSED}|\b(E?403|proxy|ProxyError|tunnel)\b", re.IGNORECASE)
 _ASIDE = re.compile(r"\b(warn(ing)?|assert\w*|raise|expect\w*)\b|Warning:", re.IGNORECASE)
 _QUOTED = re.compile(r"(?<!\w)['\"`‘]([^'\"`‘’]+)['\"`’]")
 _CAUSED_BY = re.compile(r"\s+Caused by:\s+")
@@ -42,26 +46,55 @@ _LONGEST_LINE = 2000
 class Denial:
     text: str
     certain: bool = True  # otherwise the rule is worth telling, but may not be why the command failed
+    refused: tuple[Host, ...] = ()
 
 
-def file_denial(command: str, output: str, cwd: Path, policy: Policy) -> Denial | None:
-    if not _DENIED.search(output):
+def explained(result: Result, command: str, cwd: Path, policy: Policy, denial_words: str, traffic: Traffic) -> Result:
+    denials = (
+        _host_denial(command, result, traffic),
+        _git_denial(result.output, policy),
+        file_denial(command, result.output, cwd, policy, denial_words),
+        _network_denial(command, result.output, traffic),
+    )
+    denial = max(filter(None, denials), key=lambda denial: denial.certain, default=None)
+    if not denial:
+        return result
+    result = replace(result, refused=denial.refused)
+    if denial.certain and result.exit_code != 0:
+        return replace(result, denied=denial.text)
+    return result.with_notes([denial.text])
+
+
+def _git_denial(output: str, policy: Policy) -> Denial | None:
+    lines = [line for line in output.splitlines() if _READ_ONLY.search(line)]
+    if not any(path.name in line for line in lines[-_MOST_LINES:] for path in policy.read_only):
         return None
-    lines = [line for line in _CAUSED_BY.sub(": ", output).splitlines() if _DENIED.search(line)]
+    text = "The sandbox keeps git's settings and hooks read-only. For one command, use `git -c NAME=VALUE`."
+    return Denial(text, certain=False)
+
+
+def file_denial(command: str, output: str, cwd: Path, policy: Policy, denial_words: str) -> Denial | None:
+    words = re.compile(denial_words, re.IGNORECASE)
+    if not words.search(output):
+        return None
+    lines = [line for line in _CAUSED_BY.sub(": ", output).splitlines() if words.search(line)]
     found = []
     for line in lines[-_MOST_LINES:]:
         if len(line) > _LONGEST_LINE or line.strip() in command:
             continue
-        for name in _paths_in(line):
+        for name in _paths_in(line, words):
             with suppress(ValueError):  # not a possible path
-                if denial := _explain(Path(os.path.realpath(cwd / name)), policy):
+                path = Path(os.path.realpath(cwd / name))
+                if _MISSING in line.lower() and (not os.path.exists(path) or policy.can_read(path)):
+                    continue  # Only a back end that hides a file makes these words a denial.
+                if denial := _explain(path, policy):
                     found.append(Denial(denial.text, denial.certain and not _ASIDE.search(line.replace(name, ""))))
     return max(found, key=lambda denial: denial.certain, default=None)
 
 
-def _paths_in(line: str) -> Iterator[str]:
+def _paths_in(line: str, words: re.Pattern[str]) -> Iterator[str]:
     """The paths right beside the words, as C, Python, Node, Go, Rust, Ruby and Java programs put them."""
-    before, after = _DENIED.split(line)[-2:]
+    before, after = words.split(line)[-2:]
     if quoted := _QUOTED.findall(after):
         yield from quoted
     elif " - /" in after:
@@ -100,31 +133,45 @@ def _opens(*settings: str) -> str:
     return f"A person can add it to {' or '.join(f'`{name}`' for name in settings)} in {config_file()}."
 
 
-def lost_packets(pid: int) -> int:
-    """How often something in the process's network namespace found no route, or no name server."""
-    counters: dict[str, str] = {}
-    with suppress(OSError):
-        rows = [line.split() for line in Path(f"/proc/{pid}/net/snmp").read_text().splitlines()]
-        for names, values in zip(rows[::2], rows[1::2], strict=False):
-            counters |= {names[0] + name: value for name, value in zip(names, values, strict=False)}
-        words = Path(f"/proc/{pid}/net/snmp6").read_text().split()
-        counters |= zip(words[::2], words[1::2], strict=False)
-    return sum(int(counters.get(name, 0)) for name in ("Ip:OutNoRoutes", "Udp:NoPorts", "Ip6OutNoRoutes"))
-
-
-def network_denial(command: str, output: str, network: str, lost: Callable[[], bool]) -> Denial | None:
-    """`network` is how it is closed. `lost` tells whether `lost_packets` rose while the command ran."""
-    opens = f"A person can set `network = true` in {config_file()}."
-    if network == "ports" and _said(_NO_PORT, command, output):
-        return Denial(f"The sandbox closes the network, and on this system that includes loopback. {opens}")
-    if network != "namespace":
+def _host_denial(command: str, result: Result, traffic: Traffic) -> Denial | None:
+    refusals = traffic.refusals or _outside_servers(command, result, traffic)
+    if not refusals:
         return None
-    if lost() and _said(_NO_ROUTE, command, output):
-        return Denial(f"The sandbox closes the network. {opens}")
-    if _said(_REFUSED, command, output) and (named := set(map(int, _LOCAL_PORT.findall(f"{command}\n{output}")))):
-        outside = {item.laddr.port for item in psutil.net_connections("tcp") if item.laddr and item.status == "LISTEN"}
-        if ports := named & outside:
-            return Denial(f"The sandbox has its own loopback, and the server on port {min(ports)} is outside. {opens}")
+    # Tools also call home unasked, and go on when that fails. Nobody should be woken for that.
+    text = f"{command}\n{result.output}".lower()
+    needed = [refusal for refusal in refusals if refusal.name in text or not traffic.refusals]
+    if not needed and _PROXY_ERROR.search(result.output):
+        needed = refusals
+    if not needed:
+        failed = result.exit_code != 0
+        return Denial(f"The sandbox refused {_listed(refusals)}, which may not matter.", False) if failed else None
+    hosts = tuple(dict.fromkeys(refusal.needed for refusal in needed))
+    return Denial(f"The sandbox refused {_listed(needed)}. Only the person can allow that.", refused=hosts)
+
+
+def _listed(refusals: list[Refusal]) -> str:
+    return ", ".join(
+        str(each.needed) if each.name == each.needed.name else f"{each.name} (at the private address {each.needed})"
+        for each in refusals
+    )
+
+
+def _outside_servers(command: str, result: Result, traffic: Traffic) -> list[Refusal]:
+    """The machine's own servers that the command looked for on the sandbox's loopback."""
+    is_silent = result.exit_code != 0 and not result.output.strip()
+    if traffic.isolation != "namespace" or not (is_silent or _said(_REFUSED, command, result.output)):
+        return []
+    named = set(map(int, _LOCAL_PORT.findall(f"{command}\n{result.output}"))) - set(traffic.local_ports)
+    return [Refusal(LOCALHOST, Host(LOCALHOST, port)) for port in sorted(named and named & listening_ports())]
+
+
+def _network_denial(command: str, output: str, traffic: Traffic) -> Denial | None:
+    rule = "The sandbox lets commands reach the network only through $HTTPS_PROXY"
+    opens = f"A person can set `network = true` in {config_file()}."
+    if traffic.isolation == "ports" and _said(_NO_PORT, command, output):
+        return Denial(f"{rule}, and on this system that includes loopback. {opens}")
+    if traffic.lost_packets and _said(_NO_ROUTE, command, output):
+        return Denial(f"{rule}, which this program did not use. {opens}")
     return None
 
 

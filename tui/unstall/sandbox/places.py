@@ -26,16 +26,10 @@ TOOLCHAIN_VARIABLES = (
 # Folders that many programs share, so that finding one tool there says nothing about the rest.
 SHARED = (".local", ".local/share", ".config", ".cache", "/tmp", "/var", "/run", "/home", "/mnt", "/srv")
 
-CACHES = (
-    *(".npm", ".yarn/berry/cache", ".bun/install/cache", ".local/share/pnpm/store", "go/pkg", ".ccache"),
-    *(".cargo/registry", ".cargo/git", ".cargo/.package-cache", ".cargo/.package-cache-mutate", ".cargo/.global-cache"),
-    *(".m2/repository", ".gradle/caches", ".gradle/wrapper", ".gradle/daemon", ".gradle/native", ".nuget/packages"),
-)
+# The downloads that caches.py lends. Commands only read them.
+CACHES = ("go/pkg/mod", ".m2/repository", ".gradle/caches")
 # In the user's cache folder. The rest of it stays closed: it holds browsers' data, and files that shells source.
-NAMED_CACHES = (
-    *("pip", "uv", "pypoetry", "pre-commit", "yarn", "pnpm", "node", "node-gyp", "deno", "ms-playwright"),
-    *("go-build", "ccache", "sccache", "zig", "composer", "huggingface/hub"),
-)
+NAMED_CACHES = ("ms-playwright", "huggingface/hub")
 
 KEYS = (
     *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".pki", ".netrc", ".pgpass", ".env"),

@@ -13,10 +13,11 @@ import platformdirs
 from unstall.errors import UnstallError
 from unstall.journal.folder import state_home
 from unstall.sandbox import places
+from unstall.sandbox.git.folders import repository_around
+from unstall.sandbox.git.program import Git
+from unstall.sandbox.link import RUNNER
 from unstall.settings import Settings, config_file, config_folder
 from unstall.workspace.layout import Layout
-
-RUNNER = Path(__file__).with_name("runner.py")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +26,12 @@ class Policy:
 
     read: tuple[Path, ...]
     write: tuple[Path, ...]
-    listed: tuple[Path, ...]  # folders that hold a secret: their names show, and their other entries are in `read`
-    keys: tuple[Path, ...]
-    own: tuple[Path, ...]  # unstall's config and state, which no setting opens
-    network: bool
+    listed: tuple[Path, ...] = ()  # folders that hold a secret: their names show, and their other entries are in `read`
+    read_only: tuple[Path, ...] = ()  # inside `write`, for a back end that can make exceptions
+    opened: tuple[Path, ...] = ()  # what the person named in `writable`
+    keys: tuple[Path, ...] = ()
+    own: tuple[Path, ...] = ()  # unstall's config and state, which no setting opens
+    open_network: bool = False
 
     def can_write(self, path: Path) -> bool:
         return is_under(path, self.write)
@@ -41,8 +44,11 @@ def is_under(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
-def make_policy(settings: Settings, layout: Layout, temporary: Path) -> Policy:
-    """Raises UnstallError if a folder that commands must write holds something that they must not read."""
+def make_policy(settings: Settings, layout: Layout, scratch: tuple[Path, ...]) -> Policy:
+    """`scratch` are the commands' temporary folder and their cache.
+
+    Raises UnstallError if a folder that commands must write holds something that they must not read.
+    """
     own = _real([state_home(), config_folder(), config_file()])
     keys = _real([*_in_homes(places.KEYS), *_from_variables(places.KEY_VARIABLES)])
     keys += _real(map(Path, places.ROOTS_KEYS if os.geteuid() == 0 else ()))
@@ -51,25 +57,31 @@ def make_policy(settings: Settings, layout: Layout, temporary: Path) -> Policy:
     for folder in (*layout.folders, *writable):
         _refuse_if_exposing(folder, own, keys)
 
-    caches = _real([*_in_homes(places.CACHES, [Path.home()]), *named_caches().values(), *map(Path, places.DEVICES)])
-    harmless = [path for path in caches if not any(is_under(secret, [path]) for secret in (*own, *keys))]
-    wanted = (*layout.folders, *writable, temporary, *filter(os.path.exists, harmless))
+    wanted = (*layout.folders, *writable, *scratch)
+    repositories = _repositories(layout, Git(wanted), (*own, *keys))
+    wanted += (*repositories.values(), *filter(os.path.exists, _real(map(Path, places.DEVICES))))
     # One inside another needs no grant, and a command could have put a link in its place.
-    write = tuple(path for path in wanted if not is_under(path.parent, wanted))
+    write = tuple(path for path in dict.fromkeys(wanted) if not is_under(path.parent, wanted))
 
     closed = [*own, *keys]
     read: list[Path] = []
     listed: list[Path] = []
-    for path in sorted({*_real(map(Path, places.SYSTEM)), *_toolchains(write), *readable}):
+    for path in sorted({*_real(map(Path, places.SYSTEM)), *_toolchains(write), *repositories, *readable}):
         if os.path.exists(path) and not is_under(path, own) and not is_under(path, read):
             _grant_around(path, closed, read, listed)
-    return Policy(tuple(read), write, tuple(listed), keys, own, settings.network)
+    return Policy(
+        tuple(read), write, tuple(listed), opened=writable, keys=keys, own=own, open_network=settings.network is True
+    )
 
 
-def named_caches() -> dict[str, Path]:
-    """The caches of known tools that exist in the user's cache folder."""
-    folder = platformdirs.user_cache_path()
-    return {name: folder / name for name in places.NAMED_CACHES if os.path.isdir(folder / name)}
+def _repositories(layout: Layout, git: Git, closed: tuple[Path, ...]) -> dict[Path, Path]:
+    """The work trees that commands read and the git folders that they write, so that they can commit."""
+    found = dict(filter(None, (repository_around(git, folder) for folder in layout.folders)))
+
+    def holds_keys(folder: Path) -> bool:
+        return any(is_under(path, [folder]) and os.path.exists(path) for path in closed)
+
+    return {tree: git_folder for tree, git_folder in found.items() if not (holds_keys(tree) or holds_keys(git_folder))}
 
 
 def _named(names: Iterable[str], layout: Layout) -> tuple[Path, ...]:
@@ -106,8 +118,7 @@ def _grant_around(path: Path, closed: list[Path], read: list[Path], listed: list
 
 def _toolchains(write: tuple[Path, ...]) -> set[Path]:
     """The programs that the user can run, and what they need beside them."""
-    homes = _homes()
-    shared = _real([*homes, *_in_homes(places.SHARED)])
+    shared = _real([*homes(), *_in_homes(places.SHARED)])
     system = _real(map(Path, places.SYSTEM))
 
     def trusted(paths: Iterable[Path]) -> set[Path]:
@@ -129,7 +140,8 @@ def _toolchains(write: tuple[Path, ...]) -> set[Path]:
     editable = [path for install in installs - set(system) for path in _editable_packages(install)]
     git = [path for pattern in places.GIT_SETTINGS for path in Path.home().glob(pattern)]
     git += [platformdirs.user_config_path("git")]
-    known = (*_in_homes(places.TOOLCHAINS), *_from_variables(places.TOOLCHAIN_VARIABLES), *git)
+    caches = [*_in_homes(places.CACHES), *(platformdirs.user_cache_path() / name for name in places.NAMED_CACHES)]
+    known = (*_in_homes(places.TOOLCHAINS), *_from_variables(places.TOOLCHAIN_VARIABLES), *git, *caches)
     ours = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.base_prefix, "lib"), Path(sys.executable), RUNNER)
     return folders | programs | installs | trusted((*editable, *known, *ours))
 
@@ -156,16 +168,16 @@ def _editable_packages(install: Path) -> Iterator[Path]:
             yield from (Path(line) for line in listing.read_text().splitlines() if line.startswith("/"))
 
 
-def _homes() -> list[Path]:
+def homes() -> list[Path]:
     """$HOME, and the account's own if that differs."""
-    homes = [Path.home()]
-    with suppress(KeyError):
-        homes.append(Path(pwd.getpwuid(os.geteuid()).pw_dir))
-    return homes
+    try:
+        return [Path.home(), Path(pwd.getpwuid(os.geteuid()).pw_dir)]
+    except KeyError:  # as in a container
+        return [Path.home()]
 
 
-def _in_homes(names: Iterable[str], homes: list[Path] | None = None) -> list[Path]:
-    return [home / name for home in homes or _homes() for name in names]
+def _in_homes(names: Iterable[str]) -> list[Path]:
+    return [home / name for home in homes() for name in names]
 
 
 def _from_variables(names: Iterable[str]) -> list[Path]:

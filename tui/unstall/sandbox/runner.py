@@ -1,7 +1,8 @@
 """The process that starts every command, so that they all share one sandbox and end with the worker.
 
-It is run as a script, and imports little because it stays in memory. Requests and answers are lines of JSON. A
-request gets two answers: the command's pid, and then its output and exit code.
+It is run as a script, and imports little because it stays in memory. Requests and answers are lines of JSON. Its
+first answer is the address of the proxy. "run" gets two: that the command started, and then its output and exit code.
+"kill" gets none.
 """
 
 import ctypes
@@ -9,9 +10,12 @@ import json
 import os
 import selectors
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 
 KEPT_BYTES = 32_000  # of an output's start, and as much of its end
 _READ_BYTES = 1 << 20  # the most that a pipe holds
@@ -58,9 +62,57 @@ class Job:
         return (self._head + gap + self._tail).decode(errors="replace")
 
 
+class Forwarder:
+    """Makes servers on the machine's loopback appear on the sandbox's own, by way of the proxy."""
+
+    def __init__(self, proxy_url: str) -> None:
+        self._proxy_url = proxy_url
+        self._listeners: dict[int, socket.socket] = {}
+
+    def forward(self, ports: list[int]) -> None:
+        for port in self._listeners.keys() - ports:
+            self._listeners.pop(port).shutdown(socket.SHUT_RDWR)
+        for port in ports - self._listeners.keys():
+            try:
+                self._listeners[port] = socket.create_server(("127.0.0.1", port))
+            except OSError:  # A command's own server has the port.
+                continue
+            threading.Thread(target=self._accept, args=(self._listeners[port], port), daemon=True).start()
+
+    def _accept(self, listener: socket.socket, port: int) -> None:
+        with listener, suppress(OSError):  # which is how it learns that the port is no longer wanted
+            while True:
+                threading.Thread(target=self._connect, args=(listener.accept()[0], port), daemon=True).start()
+
+    def _connect(self, client: socket.socket, port: int) -> None:
+        proxy_port = int(self._proxy_url.rpartition(":")[2])
+        with client, suppress(OSError), socket.create_connection(("127.0.0.1", proxy_port)) as proxy:
+            proxy.sendall(f"CONNECT localhost:{port} HTTP/1.1\r\n\r\n".encode())
+            head = b""
+            while not head.endswith(b"\r\n\r\n") and (byte := proxy.recv(1)):
+                head += byte
+            if head.startswith(b"HTTP/1.1 200"):
+                sending = threading.Thread(target=_copy, args=(client, proxy), daemon=True)
+                sending.start()
+                _copy(proxy, client)
+                sending.join()
+
+
+def _copy(source: socket.socket, target: socket.socket) -> None:
+    with suppress(OSError):  # The other end sees the broken connection for itself.
+        while data := source.recv(1 << 16):
+            target.sendall(data)
+    with suppress(OSError):
+        target.shutdown(socket.SHUT_WR)
+
+
 class Runner:
     def __init__(self) -> None:
         self._job: Job | None = None
+        self._group = 0  # of the last command
+        self._unread = b""
+        self._proxy_url = os.environ.get("HTTP_PROXY", "")
+        self._forwarder = Forwarder(self._proxy_url)
         self._selector = selectors.DefaultSelector()
         self._signals, waking = os.pipe()
         os.set_blocking(waking, False)
@@ -73,7 +125,7 @@ class Runner:
 
     def serve(self) -> None:
         """Returns when the worker closes its end, or dies."""
-        _answer("ready")
+        _answer(self._proxy_url)
         while True:
             for key, _ in self._selector.select():
                 if key.fd == self._signals:
@@ -81,20 +133,32 @@ class Runner:
                     self._reap()
                 elif key.fd != 0:
                     self._read(key.fd)
-                elif (line := sys.stdin.buffer.readline()).endswith(b"\n"):
-                    self._start(*json.loads(line))
+                elif data := os.read(0, _READ_BYTES):
+                    self._obey(data)
                 else:
                     return
 
-    def _start(self, command: str, cwd: str, environment: dict[str, str]) -> None:
+    def _obey(self, data: bytes) -> None:
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for verb, *arguments in map(json.loads, lines):
+            if verb == "run":
+                self._start(*arguments)
+            elif self._group:
+                with suppress(OSError):  # None of it is left.
+                    os.killpg(self._group, signal.SIGKILL)
+
+    def _start(self, command: str, cwd: str, environment: dict[str, str], local_ports: list[int]) -> None:
+        self._forwarder.forward(local_ports)
+        self._group = 0
         try:
             self._job = Job(command, cwd, environment)
         except (OSError, ValueError) as error:
-            _answer(0)
+            _answer("started")
             _answer([f"The command could not start: {error}.", 126])
         else:
             self._selector.register(self._job.pipe, selectors.EVENT_READ)
-            _answer(self._job.process.pid)
+            self._group = self._job.process.pid
+            _answer("started")
 
     def _read(self, pipe: int) -> None:
         """What a background job prints after its command has returned is dropped, so that it never blocks."""

@@ -1,0 +1,138 @@
+"""A copy of a file or a folder, kept where commands cannot reach it, from which their changes can be put back."""
+
+import logging
+import os
+import shutil
+import stat
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from unstall.file_search import SETTLED_NANOSECONDS
+
+log = logging.getLogger(__name__)
+
+# The files that differ, by their names from the top. A top that is no folder has the name ".".
+Differences = dict[str, Literal["added", "changed", "removed"]]
+
+LARGEST_COPY = 20_000_000  # bytes: a larger file gets a hard link, which takes no space
+
+_Stamp = tuple[int, int, int]
+
+
+class Mirror:
+    def __init__(self, source: Path, copy: Path, is_left_out: Callable[[str], bool]) -> None:
+        """`is_left_out` is given the name of each file, and of each folder with a slash after it."""
+        self.source = source
+        self.copy = copy
+        self._is_left_out = is_left_out
+        # How each file looked when it last agreed with its copy. None: only comparing the two can tell.
+        self._stamps: dict[str, _Stamp | None] = {name: None for name, _ in self._files(str(copy))}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._stamps)
+
+    def differences(self) -> Differences:
+        present = dict(self._files(str(self.source)))
+        found: Differences = dict.fromkeys(self._stamps.keys() - present.keys(), "removed")
+        for name, facts in present.items():
+            if name not in self._stamps:
+                found[name] = "added"
+            elif self._stamps[name] != (stamp := (facts.st_ino, facts.st_size, facts.st_ctime_ns)):
+                if not _are_alike(self.source / name, self.copy / name):
+                    found[name] = "changed"
+                elif time.time_ns() - facts.st_ctime_ns > SETTLED_NANOSECONDS:
+                    self._stamps[name] = stamp
+        return found
+
+    def last_change(self) -> float:
+        return max((facts.st_ctime for _, facts in self._files(str(self.source))), default=0)
+
+    def accept(self, differences: Differences) -> None:
+        """Brings the copy into line with the source."""
+        for name in sorted(differences, key=lambda name: differences[name] != "removed"):
+            remove(self.copy / name)
+            self._stamps.pop(name, None)
+            if differences[name] == "removed":
+                continue
+            try:
+                _duplicate(self.source / name, self.copy / name)
+                self._stamps[name] = None
+            except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
+                log.debug("Cannot keep a copy of %s: %s", self.source / name, error)
+
+    def put_back(self, name: str) -> None:
+        """Brings one file of the source into line with the copy. No link on the way to it is followed."""
+        for above in reversed(Path(name).parents):
+            folder = self.source / above
+            if folder.is_symlink() or not folder.is_dir():
+                if name not in self._stamps:
+                    return
+                remove(folder)
+                folder.mkdir(parents=True)
+            _open_to_owner(str(folder))
+        remove(self.source / name)
+        if name in self._stamps:
+            _duplicate(self.copy / name, self.source / name)
+
+    def _files(self, top: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
+        if not prefix and (os.path.islink(top) or not os.path.isdir(top)):
+            yield from [(".", os.lstat(top))] if os.path.lexists(top) else []
+            return
+        try:
+            _open_to_owner(top)
+            entries = list(os.scandir(top))
+        except OSError as error:
+            log.debug("Cannot list %s: %s", top, error)
+            return
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                yield from () if self._is_left_out(f"{name}/") else self._files(entry.path, f"{name}/")
+            elif not self._is_left_out(name):
+                try:
+                    yield name, entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    log.debug("%s has just gone", entry.path)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _open_to_owner(folder: str) -> None:
+    """A command could hide a hook, or keep it from being removed, by the mode of its folder."""
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK) and (facts := os.stat(folder)).st_uid == os.geteuid():
+        os.chmod(folder, facts.st_mode | stat.S_IRWXU)
+
+
+def _duplicate(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.lstat().st_size > LARGEST_COPY:
+        try:
+            os.link(source, target)
+            return
+        except OSError as error:
+            log.debug("Cannot link %s, so it is copied: %s", source, error)
+    shutil.copy(source, target, follow_symlinks=False)
+
+
+def _are_alike(one: Path, other: Path) -> bool:
+    try:
+        first, second = one.lstat(), other.lstat()
+        if (first.st_mode, first.st_size) != (second.st_mode, second.st_size):
+            return False
+        if stat.S_ISLNK(first.st_mode):
+            return one.readlink() == other.readlink()
+        return first.st_size > LARGEST_COPY or one.read_bytes() == other.read_bytes()
+    except OSError:
+        return False
