@@ -40,7 +40,7 @@ async def cost_of_a_turn(agent):
 async def test_the_window_and_the_price_follow_the_servers_list(root, entry, window, is_free):
     async with listing(root, entry) as (agent, _):
         assert agent.capabilities.window == window
-        assert (await cost_of_a_turn(agent) == 0) == is_free
+        assert (await cost_of_a_turn(agent) == 0) == is_free != agent.capabilities.billed
 
 
 async def test_a_setting_cannot_widen_the_servers_window(root):

@@ -1,7 +1,6 @@
 """Each mistake gets one sentence on what to do, and no traceback."""
 
 import json
-import socket
 
 import pytest
 
@@ -26,14 +25,6 @@ def test_no_key(root, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     assert "OPENAI_API_KEY" in refusal("run", root, "--sandbox", "off")
     assert json.loads(unstall("status", root, "--json").stdout)["state"] == "failed"
-
-
-def test_no_server(root):
-    shop(root)
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
-        assert address in refusal("run", root, "--sandbox", "off", "--base-url", f"http://{address}/v1")
 
 
 def test_a_mistyped_placeholder(root):

@@ -1,13 +1,17 @@
 """The day's limits."""
 
 import time
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 
 from support.scripts import Answer, read, turn, write
 from support.worker import FIXED, configure, run, shop, wait_for, working
+from unstall.journal.folder import StateFolder
+from unstall.journal.store import Journal
 from unstall.records import Usage
+from unstall.worker.budget import Budget
+from unstall.worker.live_settings import LiveSettings
 
 PRICED = ("--model", "gpt-5.4")
 DEAR = Usage(input=1000, output=400_000)  # about six dollars
@@ -87,3 +91,47 @@ def test_no_call_is_made_outside_the_active_hours(root):
         waiting = worker.next(state="waiting")
     assert "active hours" in waiting["note"] and not worker.server.requests
     assert f"{datetime.fromtimestamp(waiting['next_beat']):%H:%M}" == f"{start:%H:%M}"
+
+
+def test_a_cut_stream_counts_and_is_not_sent_again_past_the_limit(root):
+    configure("day_tokens = 500")
+    with working(root, then=Answer("Half of it. " * 200, end="drop"), flags=("--until-done",)) as worker:
+        assert worker.wait() == 4
+    assert len(worker.server.requests) == 1 and worker.turns[0]["output_tokens"] > 500
+
+
+def test_a_stream_that_goes_on_and_on_is_ended_by_the_limit_and_counted(root):
+    configure("day_tokens = 5000")
+    worker = run(root, Answer(("word" * 50 + " ") * 200, end="silence"), step(1))
+    assert worker.code == 4 and "day_tokens" in worker.turns[0]["reason"]
+    assert worker.turns[0]["input_tokens"] + worker.turns[0]["output_tokens"] == worker.status.today.uncached >= 5000
+
+
+def budget_of(root):
+    return Budget(LiveSettings(root, {}), Journal(StateFolder.of(root)), lambda: True)
+
+
+def test_a_response_counts_on_its_own_day_and_after_a_restart(root, monkeypatch):
+    budget = budget_of(root)
+    budget.spend(Usage(100, cost=11))
+    assert budget.overspent()
+
+    class Tomorrow(date):
+        today = staticmethod(lambda: date.today() + timedelta(days=1))
+
+    monkeypatch.setattr("unstall.worker.budget.date", Tomorrow)
+    budget.spend(Usage(100, cost=6))
+    assert not budget.overspent()
+    budget.expect(Usage(100, cost=4))
+    assert "day_usd" in budget_of(root).overspent()
+
+
+@pytest.mark.parametrize(("setting", "paid_for"), [("", 4), ("total_day_usd = 17", 2), ("day_usd = 100", 5)])
+def test_all_workspaces_share_a_limit(root, setting, paid_for):
+    configure(setting)
+    budgets = [budget_of(root / str(number)) for number in range(5)]
+    for budget in budgets:
+        if not budget.reached():
+            budget.spend(Usage(100, cost=9))
+    assert sum(bool(budget.usage.cost) for budget in budgets) == paid_for
+    assert ("total_day_usd" in budgets[0].reached()) == (paid_for < 5)

@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 
@@ -5,10 +6,10 @@ import pytest
 
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
-from unstall.journal.inbox import Command, receive, send
+from unstall.journal.inbox import Command, anyone_attached, attached, receive, send
 from unstall.journal.status import Status, read_status, write_status
 from unstall.journal.store import FORMAT, Journal
-from unstall.records import Detail, Turn, Usage
+from unstall.records import Detail, TaskRecord, Turn, Usage
 
 
 @pytest.fixture
@@ -41,6 +42,27 @@ def test_pruning_drops_old_details_and_keeps_verdicts(journal):
     assert len(list(journal.turns())) == 100
     assert journal.detail(1) is None
     assert 30 < sum(bool(journal.detail(number)) for number in range(1, 101)) <= 50
+
+
+def test_the_oldest_turns_go_in_the_end_with_the_tasks_that_they_finished(journal):
+    for task_id, outcome in enumerate(("landed", "parked", "landed"), 1):
+        journal.save_task(TaskRecord(task_id, "A task", outcome))
+    for number in range(1, 701):
+        journal.record(Turn(number, 0, "A task", "heartbeat", "talk", task_id=min(number, 3)))
+    journal.prune(1_000_000)
+    assert (journal.first_number(), journal.last_number(), len(list(journal.turns()))) == (201, 700, 500)
+    assert [record.id for record in journal.task_records()] == [2, 3]
+
+
+def test_what_killed_processes_left_is_removed(folder):
+    folder.create()
+    litter = [folder.monitors / "7", folder.status.with_name(".status.json.7")]
+    with attached(folder):
+        for path in (*litter, *folder.monitors.iterdir()):
+            path.touch()
+            os.utime(path, (0, 0))
+        folder.remove_litter()
+        assert anyone_attached(folder) and not any(path.exists() for path in litter)
 
 
 def test_a_newer_format_is_refused_untouched(folder, journal):

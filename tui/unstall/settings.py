@@ -60,6 +60,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     day_turns: Positive = 500
     day_tokens: Positive = 20_000_000
     day_usd: Annotated[float, msgspec.Meta(gt=0)] = 10
+    total_day_usd: Annotated[float, msgspec.Meta(gt=0)] | None = None  # None: three times the largest day_usd
     day_added_tasks: Annotated[int, msgspec.Meta(ge=0)] = 10
     journal_mb: Positive = 200
     snapshots_mb: Positive = 1000

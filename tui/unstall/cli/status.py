@@ -58,3 +58,7 @@ def history(root: Path, last: int | None, as_json: bool) -> None:
             elif turn.verdict:
                 options.print_json(turn.event())
             task = turn.task
+    if folder.snapshots.exists():
+        from unstall.workspace.store import Store
+
+        Store(folder.snapshots).close()  # It names a store that is too damaged to open.

@@ -35,6 +35,7 @@ async def examine(root: Path, flags: Mapping[str, object], *, call: bool) -> Asy
             "sandbox": sandbox.examine_sandbox(settings, layout, folder),
             "agent": agent.examine_agent(settings, layout, folder, call=call),
             "journal": journal.examine_journal(root),
+            "snapshots": journal.examine_snapshots(root),
             "notify": notify.examine_notify(settings),
         }
         for topic, findings in topics.items():

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 from unstall.errors import UnstallError
 
 FORMAT = 2  # of the journal, and of all else in the folder
+_LITTER_SECONDS = 60
 
 
 def state_home() -> Path:
@@ -59,6 +61,10 @@ class StateFolder:
         return self.path / "alive"
 
     @property
+    def lock(self) -> Path:
+        return self.path / "worker.lock"
+
+    @property
     def log(self) -> Path:
         return self.path / "worker.log"
 
@@ -72,7 +78,7 @@ class StateFolder:
         self.create()
         try:
             # The short wait outlasts a `has_worker` probe from another process.
-            lock = FileLock(self.path / "worker.lock").acquire(timeout=0.5)
+            lock = FileLock(self.lock).acquire(timeout=0.5)
         except Timeout:
             raise UnstallError(
                 "A worker is already running in this workspace. Attach to it with `unstall`, "
@@ -81,12 +87,20 @@ class StateFolder:
         with lock:
             yield
 
+    def remove_litter(self) -> None:
+        """Killed processes leave half-written files and the locks of monitors. Only the worker calls this."""
+        drafts = (path for folder in (self.path, self.status.parent, self.inbox) for path in folder.glob(".*.[0-9]*"))
+        for path in (*drafts, *self.monitors.iterdir()):
+            with suppress(FileNotFoundError):  # Its owner is alive, and has just finished with it.
+                if path.stat().st_mtime < time.time() - _LITTER_SECONDS and not is_locked(path):
+                    path.unlink()
+
     def setting_up(self) -> FileLock:
         """A lock under which to create the journal, which a worker and a monitor may both try at once."""
         return FileLock(self.path / "setup.lock")
 
     def has_worker(self) -> bool:
-        return is_locked(self.path / "worker.lock")
+        return is_locked(self.lock)
 
 
 def is_locked(path: Path) -> bool:

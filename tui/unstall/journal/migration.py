@@ -1,6 +1,7 @@
 """Brings a state folder of format 1 up to format 2. A crash at any point leaves one from which it can run again."""
 
 import json
+import logging
 import os
 import sqlite3
 import time
@@ -17,6 +18,8 @@ from unstall.journal.folder import FORMAT, StateFolder
 from unstall.journal.status import read_status
 from unstall.records import TaskRecord, Version
 from unstall.workspace.store import Credit, Revision, Store
+
+log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 
@@ -42,7 +45,12 @@ def from_format_1(journal: sqlite3.Connection, folder: StateFolder, task_tables:
     _remove_database(folder.snapshots)
     with closing(Store(folder.snapshots)) as store, store.transaction():
         _copy_versions(journal, store)
-        _copy_origins(folder.path / "contents.db", store, ids)
+        try:
+            _copy_origins(folder.path / "contents.db", store, ids)
+        except (sqlite3.DatabaseError, zlib.error) as error:
+            if getattr(error, "sqlite_errorcode", None) not in (None, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise
+            log.warning("contents.db is damaged, so the work of open tasks cannot be rolled back: %s", error)
 
     with journal:
         journal.execute("BEGIN IMMEDIATE")

@@ -1,5 +1,6 @@
 """The journal: every turn, a record of each task, and the state to resume from."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +9,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from unstall.database import Database, report_damage
 from unstall.errors import UnstallError
 from unstall.journal.folder import FORMAT, StateFolder
 from unstall.records import STALLS, Detail, TaskOutcome, TaskRecord, Turn, Usage
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -37,6 +41,8 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _LAST = 2**62
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, TypeError)
+_TURN_BYTES = 1000  # about what a turn takes without its detail
 _TOTALS = """count(*), total(stalled), total(verdict = 'done'), total(verified), total(parked),
     total(verdict = 'error' AND input + output = 0), total(input), total(cached), total(output), sum(cost)"""
 
@@ -59,11 +65,12 @@ class Journal:
         self.folder = folder
         folder.create()
         try:
-            self._db = sqlite3.connect(folder.journal, isolation_level=None, timeout=10)
-            found = self._prepare(folder)
+            self._db = Database(folder.journal, timeout=10)
+            with self._db.closed_on_error():
+                found = self._prepare(folder)
         except sqlite3.DatabaseError as error:
             raise UnstallError(
-                f"Cannot open the journal {folder.journal}: {error}. Free some disk, or move the file aside."
+                f"Cannot open the journal {folder.journal}: {error}. Check its rights and the disk's space."
             ) from error
         if found > FORMAT:
             raise UnstallError(f"{folder.journal} was written by a newer unstall (format {found}). Upgrade unstall.")
@@ -71,6 +78,7 @@ class Journal:
     def _prepare(self, folder: StateFolder) -> int:
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._db.execute("PRAGMA cache_size = 64")  # pages: the system caches the file anyway
+        self._db.execute("PRAGMA journal_size_limit = 8000000")
         if self._one("PRAGMA user_version") < FORMAT:
             with folder.setting_up():
                 if not (found := self._one("PRAGMA user_version")):
@@ -85,6 +93,20 @@ class Journal:
     def close(self) -> None:
         self._db.close()
 
+    def require_whole(self) -> None:
+        """Reads the whole journal, and raises Damaged if any of it is."""
+        self._db.require_whole()
+        columns = {"turn FROM turns": Turn, "detail FROM details": Detail, "record FROM tasks": TaskRecord}
+        for query, kind in columns.items():
+            for (data,) in self._db.execute(f"SELECT {query}"):
+                self._decode(data, kind)
+
+    def _decode(self, data: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(data, type=kind)
+        except _UNREADABLE as error:
+            raise report_damage(self.folder.journal, error) from error
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._db:
@@ -97,7 +119,7 @@ class Journal:
 
     def _turns(self, clause: str, *values: object) -> Iterator[Turn]:
         rows = self._db.execute(f"SELECT turn FROM turns {clause}", values)
-        return (msgspec.json.decode(data, type=Turn) for (data,) in rows)
+        return (self._decode(data, Turn) for (data,) in rows)
 
     # Turns
 
@@ -113,8 +135,11 @@ class Journal:
         if detail:
             self._db.execute("INSERT OR REPLACE INTO details VALUES (?, ?)", (turn.number, msgspec.json.encode(detail)))
 
+    def first_number(self) -> int:
+        """Turns are numbered with no gaps, from 1 until the oldest are pruned."""
+        return int(self._one("SELECT min(number) FROM turns") or 1)
+
     def last_number(self) -> int:
-        """Turns are numbered from 1 with no gaps, so this is also their count."""
         return int(self._one("SELECT max(number) FROM turns") or 0)
 
     def turn(self, number: int) -> Turn | None:
@@ -132,7 +157,7 @@ class Journal:
 
     def detail(self, number: int) -> Detail | None:
         data = self._one("SELECT detail FROM details WHERE number = ?", number)
-        return msgspec.json.decode(data, type=Detail) if data else None
+        return self._decode(data, Detail) if data else None
 
     def matching(self, text: str) -> list[int]:
         """The turns whose task, verdict, rung, reason or changed files hold the text, in any letter case."""
@@ -159,7 +184,9 @@ class Journal:
         return {task_id: _totals(row) for task_id, *row in rows}
 
     def prune(self, limit: int) -> None:
-        """Drops the oldest details while the journal holds over `limit` bytes. Verdicts stay."""
+        """Drops the oldest details while the journal holds over `limit` bytes, and turns past half of that."""
+        if (last_to_go := self.last_number() - limit // 2 // _TURN_BYTES) >= self.first_number():
+            self._forget_turns(last_to_go)
         used = (
             "SELECT (page_count - freelist_count) * page_size "
             "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
@@ -170,6 +197,17 @@ class Journal:
         )
         while self._one(used) > limit and self._db.execute(oldest).rowcount:
             pass
+
+    def _forget_turns(self, last: int) -> None:
+        """A finished task goes with its last turn. The newest stays, so that no id is used twice."""
+        tasks = self._db.execute("SELECT DISTINCT task_id FROM turns WHERE number <= ?", (last,)).fetchall()
+        for table in ("turns", "details"):
+            self._db.execute(f"DELETE FROM {table} WHERE number <= ?", (last,))
+        self._db.executemany(
+            "DELETE FROM tasks WHERE id = ? AND outcome IN ('landed', 'closed') AND id < (SELECT max(id) FROM tasks) "
+            "AND NOT EXISTS (SELECT 1 FROM turns WHERE task_id = tasks.id)",
+            tasks,
+        )
 
     # Tasks
 
@@ -185,13 +223,13 @@ class Journal:
 
     def task_record(self, task_id: int) -> TaskRecord | None:
         data = self._one("SELECT record FROM tasks WHERE id = ?", task_id)
-        return msgspec.json.decode(data, type=TaskRecord) if data else None
+        return self._decode(data, TaskRecord) if data else None
 
     def task_records(self, *outcomes: TaskOutcome) -> list[TaskRecord]:
         """Oldest first: all, or those with one of these outcomes."""
         wanted = f"WHERE outcome IN ({', '.join('?' * len(outcomes))})" if outcomes else ""
         rows = self._db.execute(f"SELECT record FROM tasks {wanted} ORDER BY id", outcomes)
-        return [msgspec.json.decode(data, type=TaskRecord) for (data,) in rows]
+        return [self._decode(data, TaskRecord) for (data,) in rows]
 
     def save_progress(self, task_id: int, progress: object) -> None:
         """What the worker resumes the task from. None forgets it."""
@@ -200,7 +238,7 @@ class Journal:
 
     def progress(self, task_id: int, kind: type[T]) -> T | None:
         data = self._one("SELECT progress FROM tasks WHERE id = ?", task_id)
-        return msgspec.json.decode(data, type=kind) if data and data != b"null" else None
+        return _resumable(data, kind)
 
     # State
 
@@ -212,7 +250,16 @@ class Journal:
 
     def load(self, key: str, kind: type[T]) -> T | None:
         data = self._one("SELECT value FROM state WHERE key = ?", key)
+        return _resumable(data, kind)
+
+
+def _resumable(data: bytes | None, kind: type[T]) -> T | None:
+    """State that cannot be read is made anew."""
+    try:
         return msgspec.json.decode(data, type=kind) if data and data != b"null" else None
+    except _UNREADABLE as error:
+        log.warning("The saved %s cannot be read, and starts afresh: %s", kind.__name__, error)
+        return None
 
 
 def _totals(row: Any) -> Totals:

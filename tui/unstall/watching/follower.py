@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import date
 from pathlib import Path
 
 from unstall.agents.transcripts.base import Began, Ended, Item
@@ -38,7 +37,7 @@ class Follower:
     _remark: str = ""
 
     def step(self, touched: Collection[Path] | None) -> None:
-        self.budget.refresh(date.today())
+        self.budget.refresh()
         # A call is recorded before it runs, so an edit that is read first, with no turn open after, is the person's.
         tasks, was_quiet = self.referee.read_tasks(), True
         for conversation, item in self.transcripts.news(touched):

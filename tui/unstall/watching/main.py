@@ -18,7 +18,7 @@ from unstall.watching.watched_agent import WatchedAgent, find_agent
 from unstall.worker.budget import Budget
 from unstall.worker.interrupts import Interrupts
 from unstall.worker.live_settings import LiveSettings
-from unstall.worker.services import Services, open_services
+from unstall.worker.services import Services, open_services, through_damage
 from unstall.worker.status_publisher import Listener
 from unstall.workspace.layout import Layout
 from unstall.workspace.watch import Watcher
@@ -31,6 +31,10 @@ _SWEEP_SECONDS = 60  # for events that were lost
 
 async def run_follower(root: Path, flags: Mapping[str, object], listener: Listener) -> None:
     """Returns when it is stopped. Raises UnstallError for what waiting cannot fix."""
+    await through_damage(lambda: _run(root, flags, listener))
+
+
+async def _run(root: Path, flags: Mapping[str, object], listener: Listener) -> None:
     settings = LiveSettings(root, flags)
     agent = find_agent(root, settings.now)
     layout = Layout(root, find_task_file(root, settings.now.tasks), settings.now)

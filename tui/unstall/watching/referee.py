@@ -153,7 +153,7 @@ class Referee:
         turn, detail = self._recorder.judged(row, evidence, judgement, prompt)
         self._recorder.finish(turn, detail, self.save)
         self._budget.turns += not turn.is_unpaid_error
-        self._budget.usage += turn.usage
+        self._budget.spend(turn.usage)
 
     def mark_wrong(self, number: int) -> None:
         if (turn := self._recorder.mark_wrong(number)) and 0 < self.state.first_turn <= number:

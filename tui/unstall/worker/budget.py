@@ -1,34 +1,34 @@
 """The day's limits and the active hours."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
+from unstall.journal.spending import DayLedger, Spend
 from unstall.journal.store import Journal
 from unstall.records import Usage
 from unstall.worker.live_settings import LiveSettings
 
-_PLANNING = "planning"
-
-
-@dataclass(frozen=True, slots=True)
-class _PlanningSpend:
-    """What `unstall plan` spent in a day. It has no turn to book that to, and may run beside a worker."""
-
-    day: date
-    usage: Usage
+_WORKSPACES_PAID_FOR = 3  # Unless it is set, the limit for all workspaces is this many times the largest `day_usd`.
 
 
 class Budget:
-    """Today's spend. It is read from the journal, so a restart does not reset it."""
+    """Today's spend. Each response counts on the day that it comes, and a restart does not reset the count."""
 
     def __init__(self, settings: LiveSettings, journal: Journal, is_billed: Callable[[], bool]) -> None:
         self.turns = 0
-        self.usage = Usage()
         self._settings = settings
         self._journal = journal
         self._is_billed = is_billed
-        self._counted: tuple[date, Usage | None] | None = None
+        self._ledger = DayLedger(journal.folder, date.min)
+        self._own = Usage()  # by this process
+        self._running = Usage()  # the estimate for its request that has not ended
+        self._others: list[Spend] = []
+
+    @property
+    def usage(self) -> Usage:
+        """In this workspace: also by earlier workers, and by `unstall plan`."""
+        here = (spend.usage for spend in self._others if spend.workspace == self._ledger.workspace)
+        return sum(here, self._own + self._running)
 
     @property
     def dollars(self) -> float | None:
@@ -36,35 +36,67 @@ class Budget:
         settings = self._settings.now
         return settings.day_usd if self._is_billed() and not settings.subscription else None
 
-    def refresh(self, today: date) -> None:
-        planned = self._planned(today)
-        if (today, planned) != self._counted:
-            totals = self._journal.totals_since(datetime.combine(today, time()).timestamp())
-            self._counted, self.turns = (today, planned), totals.turns - totals.unpaid_errors
-            self.usage = totals.usage + planned if planned else totals.usage
+    def refresh(self) -> None:
+        """Reads what other processes have spent."""
+        self._follow_the_date()
+        self._others = self._ledger.of_others()
 
-    def spend_on_plan(self, usage: Usage) -> None:
-        today = date.today()
-        so_far = self._planned(today)
-        self._journal.save(_PLANNING, _PlanningSpend(today, so_far + usage if so_far else usage))
-        self.refresh(today)
+    def _follow_the_date(self) -> None:
+        if (today := date.today()) == self._ledger.day:
+            return
+        totals = self._journal.totals_since(datetime.combine(today, time()).timestamp())
+        self._ledger = DayLedger(self._journal.folder, today)
+        self._ledger.forget_old_days()
+        self.turns = totals.turns - totals.unpaid_errors
+        self._own, self._running, self._others = Usage(), Usage(), self._ledger.of_others()
+        # The journal knows only when each turn began, so it serves only to make up for a ledger's lost files.
+        self._own = _excess(totals.usage, self.usage)
 
-    def _planned(self, day: date) -> Usage | None:
-        spend = self._journal.load(_PLANNING, _PlanningSpend)
-        return spend.usage if spend and spend.day == day else None
+    def spend(self, usage: Usage) -> None:
+        """Counts a whole response, in place of its estimate."""
+        self._follow_the_date()
+        self._own += usage
+        self.expect(Usage())
+
+    def expect(self, estimate: Usage) -> None:
+        """Counts what the running request has used so far."""
+        self._follow_the_date()
+        self._running = estimate
+        self._ledger.write(self._own + estimate, self.dollars)
 
     def overspent(self) -> str:
         """The limit on tokens or money that has been reached, if any. It also ends a running turn."""
+        self.refresh()
         if self.dollars is not None and (self.usage.cost or 0) >= self.dollars:
             return f"Today's limit of ${self.dollars:,.2f} (`day_usd`) is spent."
         if self.usage.uncached >= self._settings.now.day_tokens:
             return f"Today's limit of {self._settings.now.day_tokens:,} uncached tokens (`day_tokens`) is spent."
+        return self._overspent_together()
+
+    def _overspent_together(self) -> str:
+        if self.dollars is None:
+            return ""
+        billed = [spend for spend in self._others if spend.day_usd is not None]
+        elsewhere = [spend for spend in billed if spend.workspace != self._ledger.workspace]
+        largest = max([self.dollars, *(spend.day_usd or 0 for spend in elsewhere)])
+        limit = self._settings.now.total_day_usd or _WORKSPACES_PAID_FOR * largest
+        if (self.usage.cost or 0) + sum(spend.usage.cost or 0 for spend in elsewhere) >= limit:
+            return f"Today's limit of ${limit:,.2f} for all workspaces together (`total_day_usd`) is spent."
         return ""
 
     def reached(self) -> str:
+        self._follow_the_date()
         if self.turns >= self._settings.now.day_turns:
             return f"Today's limit of {self._settings.now.day_turns:,} turns (`day_turns`) is reached."
         return self.overspent()
+
+
+def _excess(usage: Usage, counted: Usage) -> Usage:
+    if usage.input <= counted.input:
+        return Usage()
+    cost = None if usage.cost is None else max(usage.cost - (counted.cost or 0), 0)
+    cached, output = max(usage.cached - counted.cached, 0), max(usage.output - counted.output, 0)
+    return Usage(usage.input - counted.input, cached, output, cost)
 
 
 def next_midnight(now: datetime) -> datetime:

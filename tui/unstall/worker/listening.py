@@ -41,7 +41,7 @@ class TaskFileListener:
         if began := turn.command_began:
             try:
                 recovery.note_unsettled(self.journal, self.guard, turn.task.task.text, began)
-            except sqlite3.Error as error:  # The turn meets a full disk itself, and reports it.
+            except (sqlite3.Error, UnstallError) as error:  # The turn meets a full disk itself, and reports it.
                 log.warning("An edit of the task file could not be noted: %s", error)
         if self.player.runner.agent.capabilities.calls == "lockstep":
             asyncio.get_running_loop().call_later(_SAVE_SECONDS, self._yield_to_person, turn)

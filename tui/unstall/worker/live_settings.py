@@ -12,7 +12,7 @@ from unstall.settings import Settings, config_file, load_settings
 LIVE = (
     *("interval", "active_hours", "check", "review", "commit", "on_park", "attempts", "prompts"),
     *("turn_calls", "turn_seconds", "task_turns", "subscription"),
-    *("day_turns", "day_tokens", "day_usd", "day_added_tasks"),
+    *("day_turns", "day_tokens", "day_usd", "total_day_usd", "day_added_tasks"),
 )
 
 

@@ -37,7 +37,7 @@ from unstall.worker.regressions import Regressions
 from unstall.worker.requests import Requests
 from unstall.worker.review import Reviewer
 from unstall.worker.schedule import Schedule
-from unstall.worker.services import Services, open_services
+from unstall.worker.services import Services, open_services, through_damage
 from unstall.worker.shelf import Shelf
 from unstall.worker.status_publisher import Listener
 from unstall.worker.steering import Steering
@@ -50,6 +50,10 @@ OpenAgent = Callable[[Setup], Awaitable[Agent]]
 
 async def run_worker(root: Path, flags: Mapping[str, object], listener: Listener) -> int:
     """Returns the exit code. Raises UnstallError for what waiting cannot fix."""
+    return await through_damage(lambda: _run(root, flags, listener))
+
+
+async def _run(root: Path, flags: Mapping[str, object], listener: Listener) -> int:
     async with open_worker(root, flags, listener, registry.open_agent) as (worker, steering):
         serving = asyncio.create_task(steering.serve())
         serving.add_done_callback(lambda _: worker.interrupts.stop())  # Nobody could steer it any more.

@@ -6,11 +6,10 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
-from datetime import date
 from pathlib import Path
 
 from unstall.agents import registry
-from unstall.agents.base import Agent, AgentError, Spent, Started, TurnRequest
+from unstall.agents.base import Agent, AgentError, Spending, Spent, Started, TurnRequest
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.store import Journal
@@ -48,7 +47,6 @@ async def draft_plan(root: Path, flags: Mapping[str, object], goal: str, known: 
         scratch = StateFolder(Path(own))  # A running worker's processes and conversation are not to be disturbed.
         async with _open_agent(settings, layout, scratch, masker) as agent:
             budget = Budget(settings, journal, lambda: agent.capabilities.billed)
-            budget.refresh(date.today())
             request = plan_request(layout, agent.capabilities, masker.mask_for_model(goal), known)
             with leaving_files_alone(layout, settings.now, scratch, agent, log, tell):
                 await _ask(agent, request, budget, log, settings.now.turn_seconds, tell)
@@ -84,7 +82,9 @@ async def _ask(agent: Agent, request: TurnRequest, budget: Budget, log: TurnLog,
             async for event in events:
                 action = log.take(event, time.time())
                 if isinstance(event, Spent):
-                    budget.spend_on_plan(priced(event.usage, event.model))
+                    budget.spend(priced(event.usage, event.model))
+                elif isinstance(event, Spending):
+                    budget.expect(priced(event.usage, event.model))
                 elif isinstance(event, Started) and (limit := budget.overspent()):
                     raise UnstallError(limit)
                 elif action and not isinstance(event, Started):

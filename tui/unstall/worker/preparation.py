@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from dataclasses import dataclass, field
 
+from unstall.database import Damaged
 from unstall.errors import UnstallError
 from unstall.journal.store import Journal
 from unstall.tasks import Task
@@ -79,7 +80,7 @@ class Preparation:
         try:
             while name := self._snapshots.pin_some(name):
                 await asyncio.sleep(_PINNING_PAUSE)
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, Damaged) as error:
             log.warning("Files that git has are not all in the snapshots: %s", error)
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """When the next turn may start: pauses, the day's limits, the active hours, and waiting after a failure."""
 
 import time
-from datetime import date, datetime
+from datetime import datetime
 
 from unstall.agents.base import AgentError, UsageLimit
 from unstall.journal.store import Journal
@@ -76,7 +76,6 @@ class Schedule:
 
     def reason_to_wait(self) -> Idle | None:
         hours, now = self._settings.now.active_hours, datetime.now()
-        self._budget.refresh(date.today())
         if limit := self._budget.reached():
             return Idle("limit", f"{limit} Work goes on tomorrow.", next_midnight(now).timestamp(), LIMIT, "limit")
         if self.is_out_of_turns:
@@ -94,7 +93,8 @@ class Schedule:
         interval, now = self._settings.now.interval, time.time()
         self._turns += 1
         self._budget.turns += not turn.is_unpaid_error
-        if failure and not isinstance(failure, Interrupted) and not turn.parked:
+        is_meant = isinstance(failure, Interrupted) and failure.on_purpose
+        if failure and not is_meant and not turn.parked:
             self._after_failure(turn, failure, now)
             return
         self._failures, self._failing_since, self._why_late = 0, 0, ""
@@ -128,8 +128,6 @@ def poll_delay(waits: int, interval: float) -> float:
 
 
 def retry_delay(failures: int, retry_after: float | None) -> float:
-    """The provider's own figure is taken at its word at first. If failures go on, it is only a floor."""
+    """The provider's own figure is a floor, so that a retry backs off even if it says 0."""
     asked = min(retry_after or 0, _LONGEST_RETRY_AFTER)
-    if retry_after is not None and failures <= 3:
-        return asked
     return max(asked, min(2.0 ** min(failures - 1, 20), _LONGEST_RETRY))

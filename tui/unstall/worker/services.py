@@ -5,14 +5,17 @@ import logging
 import os
 import signal
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from typing import TypeVar
 
+from unstall.database import Damaged
 from unstall.errors import UnstallError
 from unstall.journal.folder import FORMAT, StateFolder
+from unstall.journal.rebuilding import needs_rebuilding, rebuild_damaged
 from unstall.journal.status import Status
 from unstall.journal.store import Journal
 from unstall.masking import Masker
@@ -21,13 +24,20 @@ from unstall.processes import end_leftovers
 from unstall.text import printable
 from unstall.worker.interrupts import Interrupts
 from unstall.worker.live_settings import LiveSettings
+from unstall.worker.ownership import sole_worker, watching_state
+from unstall.worker.progress import Progress
 from unstall.worker.recorder import Recorder
 from unstall.worker.status_publisher import Listener, StatusPublisher
 from unstall.workspace.layout import Layout
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Store
 
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
 _LOG_BYTES = 1_000_000
+_MOST_REBUILDINGS = 3  # by one worker: more than that is a failing disk
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +73,10 @@ async def open_services(
     )
     # Commands that were meant for an earlier worker. One sent after the lock is taken is for this one.
     stale = list(folder.inbox.glob("*.json"))
-    with folder.held():
+    async with AsyncExitStack() as locks:
+        locks.enter_context(folder.held())
+        await locks.enter_async_context(sole_worker(layout.root))
+        folder.remove_litter()
         for path in stale:
             path.unlink(missing_ok=True)
         status, interrupts = StatusPublisher(folder, first, masker, listener), Interrupts()
@@ -74,14 +87,24 @@ async def open_services(
                 stack.enter_context(_logging_to(folder.log, masker))
                 end_leftovers(folder)
                 stack.callback(end_leftovers, folder)
+                rebuilt = rebuild_damaged(folder)
                 journal = stack.enter_context(closing(Journal(folder)))
                 snapshots = Snapshots(
                     layout, stack.enter_context(closing(Store(folder.snapshots))), settings.snapshots_mb
                 )
                 notifier = stack.enter_context(closing(Notifier(settings, layout.root, masker)))
                 recorder = Recorder(journal, status, masker, settings.journal_mb)
-                yield Services(stack, folder, masker, status, interrupts, journal, recorder, snapshots, notifier)
+                for news in rebuilt:
+                    log.warning("%s", news)
+                    status.enter("starting", news)
+                    notifier.send("error", news)
+                if snapshots.is_first:
+                    snapshots.store.number_after(_latest_snapshot_in(journal))
+                async with watching_state(folder, interrupts.stop, notifier):
+                    yield Services(stack, folder, masker, status, interrupts, journal, recorder, snapshots, notifier)
         except (UnstallError, OSError, sqlite3.Error) as error:
+            if needs_rebuilding(folder):
+                raise Damaged(masker.mask(str(error))) from error
             status.enter("failed", str(error))
             raise UnstallError(status.status.note) from error
         else:
@@ -89,6 +112,24 @@ async def open_services(
             status.enter("stopped", status.status.note if is_final else "")
         finally:
             status.flush()
+
+
+async def through_damage(run: Callable[[], Awaitable[T]]) -> T:
+    """Runs a worker again if it meets a damaged store, which its next start rebuilds."""
+    for _ in range(_MOST_REBUILDINGS):
+        try:
+            return await run()
+        except Damaged:
+            continue
+    return await run()
+
+
+def _latest_snapshot_in(journal: Journal) -> int:
+    snapshots = [0]
+    for record in journal.task_records():
+        progress = journal.progress(record.id, Progress) or Progress()
+        snapshots += (record.base, progress.start, progress.attempt_start)
+    return max(snapshots)
 
 
 class _MaskingFormatter(logging.Formatter):

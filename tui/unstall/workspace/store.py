@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import zstandard
 
+from unstall.database import Database, readable_rows, report_damage
 from unstall.errors import UnstallError
 from unstall.records import Change, Version
 
@@ -80,11 +81,12 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._db = sqlite3.connect(path, isolation_level=None, timeout=30)
-            self._db.executescript(_SCHEMA)
+            self._db = Database(path, timeout=30)
+            with self._db.closed_on_error():
+                self._db.executescript(_SCHEMA)
         except sqlite3.DatabaseError as error:
             raise UnstallError(
-                f"Cannot open the snapshots {path}: {error}. Free some disk, or move the file aside."
+                f"Cannot open the snapshots {path}: {error}. Check its rights and the disk's space."
             ) from error
 
     def close(self) -> None:
@@ -126,7 +128,11 @@ class Store:
     def data(self, version: Version) -> bytes | None:
         """None if the content was not kept."""
         packed = self._one("SELECT data FROM contents WHERE digest = ?", version.digest)
-        return None if packed is None else zstandard.decompress(packed)
+        if packed is None:
+            return None
+        if (data := _unpacked(packed, version.digest)) is None:
+            raise report_damage(self.path, "a file's content is not as it was stored")
+        return data
 
     # The manifest
 
@@ -244,6 +250,40 @@ class Store:
                     self._db.execute(f"DELETE FROM patches WHERE snapshot <= ? AND task NOT IN ({spared})", (snapshot,))
                     self._db.execute(_UNUSED)
         self._db.executescript("PRAGMA incremental_vacuum")
+
+    # Damage
+
+    def require_whole(self) -> None:
+        """Reads the whole store, and raises Damaged if any of it is."""
+        self._db.require_whole()
+        for (digest,) in self._db.execute("SELECT digest FROM contents"):
+            self.data(Version(digest))
+
+    def salvage(self, damaged: Path) -> None:
+        """Fills a new store. The manifest is not copied: with a file missing from it, that file would pass for new."""
+        with self.transaction():
+            for digest, packed in readable_rows(damaged, "contents", "digest, data"):
+                if (data := _unpacked(packed, digest)) is not None:
+                    self.put(data)
+            for table in ("revisions", "patches"):
+                for row in readable_rows(damaged, table, "*"):
+                    self._db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+    def number_after(self, snapshot: int) -> None:
+        """Makes every new revision later than a snapshot that was taken in a store which is now lost."""
+        if self.latest < snapshot:
+            with self.transaction():
+                self._db.execute("DELETE FROM sqlite_sequence WHERE name = 'revisions'")
+                self._db.execute("INSERT INTO sqlite_sequence VALUES ('revisions', ?)", (snapshot,))
+
+
+def _unpacked(packed: bytes, digest: str) -> bytes | None:
+    """None if the content is damaged."""
+    try:
+        data = zstandard.ZstdDecompressor().decompressobj().decompress(packed)  # It trusts no stated size.
+    except (zstandard.ZstdError, TypeError):
+        return None
+    return data if digest_of(data) == digest else None
 
 
 def _columns(version: Version | None) -> tuple[str | None, int]:

@@ -31,7 +31,7 @@ class BuiltinAgent:
             takes_instructions=True,
             window=self._model.window,
             edits_as_text=self._habits.edits_as_text(self._model.name),
-            billed=self._billed,
+            billed=self._billed and not self._model.is_free,
         )
 
     @property

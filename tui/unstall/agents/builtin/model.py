@@ -37,7 +37,7 @@ class Model:
         self.name = settings.model or DEFAULT_MODEL
         self.server = self._endpoint.name
         names = (self.name, settings.fallback_model)
-        self._windows = {name: Window(settings, self._endpoint, Listing()) for name in names}
+        self._windows = {name: Window(settings, self._endpoint, Listing()) for name in names if name}
         self._looked_up: set[str] = set()
         self._dollars_per_token: dict[str, float] = {}  # by a gateway's last figure
 
@@ -51,6 +51,10 @@ class Model:
     @property
     def is_local(self) -> bool:
         return self._windows[self.name].listing.is_local
+
+    @property
+    def is_free(self) -> bool:
+        return all(window.listing.is_local for window in self._windows.values())
 
     @property
     def result_limit(self) -> int:

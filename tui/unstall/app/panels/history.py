@@ -42,7 +42,7 @@ class History(Rows):
         selected = self.selected
         self.filter = text.strip()
         self._load()
-        self.place(self.count if self.filter or not selected else selected.number - 1)
+        self.place(self.count if self.filter or not selected else bisect_left(self._numbers, selected.number))
 
     def select(self, number: int) -> None:
         self.place(bisect_left(self._numbers, number))
@@ -60,8 +60,9 @@ class History(Rows):
 
     def _load(self) -> None:
         following = self.following
-        total = self._journal.last_number()
-        self._numbers = self._journal.matching(self.filter) if self.filter else range(1, total + 1)
+        kept = range(self._journal.first_number(), self._journal.last_number() + 1)
+        total = len(kept)
+        self._numbers = self._journal.matching(self.filter) if self.filter else kept
         self.count = len(self._numbers)
         self._rows.clear()
         self.label("Turn history", f"/{self.filter}: {self.count:,} of {total:,}" if self.filter else "")

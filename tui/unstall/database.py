@@ -1,0 +1,126 @@
+"""Opens the state folder's SQLite files, so that damage is named wherever it shows."""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from unstall.errors import UnstallError
+from unstall.text import one_line
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_MOST_BAD_READS = 400  # in a row; by then every possible row has been skipped
+
+
+class Damaged(UnstallError):
+    """A store holds nonsense."""
+
+
+def damage_mark(path: Path) -> Path:
+    """Whoever meets the damage leaves this, so that no start has to read the whole store to look for it."""
+    return path.with_name(f"{path.name}.needs-rebuilding")
+
+
+def report_damage(path: Path, cause: object) -> Damaged:
+    try:
+        damage_mark(path).touch()
+    except OSError as error:
+        log.warning("%s could not be marked as damaged: %s", path, error)
+    advice = "`unstall run` rebuilds it from all that can still be read, and so does a worker that is running"
+    return Damaged(f"{path} is damaged ({one_line(str(cause), 100)}). {advice}.")
+
+
+class _Cursor(sqlite3.Cursor):
+    path: Path
+
+    def _checked(self, method: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return method(*arguments)
+        except sqlite3.DatabaseError as error:
+            # An error with no code is Python's own. An OperationalError of that kind is text that is not UTF-8.
+            code = getattr(error, "sqlite_errorcode", None)
+            if code & 0xFF in _DAMAGE_CODES if code else isinstance(error, sqlite3.OperationalError):
+                raise report_damage(self.path, error) from error
+            raise
+
+    def execute(self, query: str, values: Any = (), /) -> Self:
+        return self._checked(super().execute, query, values)
+
+    def executemany(self, query: str, rows: Any, /) -> Self:
+        return self._checked(super().executemany, query, rows)
+
+    def executescript(self, script: str, /) -> sqlite3.Cursor:
+        return self._checked(super().executescript, script)
+
+    def __next__(self) -> Any:
+        return self._checked(super().__next__)
+
+    def fetchone(self) -> Any:
+        return next(self, None)
+
+    def fetchall(self) -> list[Any]:
+        return list(self)
+
+
+class Database(sqlite3.Connection):
+    """A connection with no implicit transactions, which raises Damaged."""
+
+    def __init__(self, path: Path, timeout: float) -> None:
+        super().__init__(path, timeout=timeout, isolation_level=None)
+        self.path = path
+
+    def _cursor(self) -> _Cursor:
+        cursor = self.cursor(_Cursor)
+        cursor.path = self.path
+        return cursor
+
+    def execute(self, query: str, values: Any = (), /) -> sqlite3.Cursor:
+        return self._cursor().execute(query, values)
+
+    def executemany(self, query: str, rows: Any, /) -> sqlite3.Cursor:
+        return self._cursor().executemany(query, rows)
+
+    def executescript(self, script: str, /) -> sqlite3.Cursor:
+        return self._cursor().executescript(script)
+
+    @contextmanager
+    def closed_on_error(self) -> Iterator[None]:
+        """For setting up: a connection that stayed open would keep using a file that is about to be rebuilt."""
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+
+    def require_whole(self) -> None:
+        """Reads all of the file."""
+        (finding,) = self.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding != "ok":
+            raise report_damage(self.path, finding.splitlines()[-1])
+
+
+def readable_rows(path: Path, table: str, columns: str) -> Iterator[tuple[Any, ...]]:
+    """The rows of a damaged file's table, less those on pages that cannot be read."""
+    connection = sqlite3.connect(path)
+    query = f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
+    last, bad_reads = 0, 0
+    try:
+        while bad_reads < _MOST_BAD_READS:
+            try:
+                connection.execute("PRAGMA writable_schema = ON")  # SQLite otherwise refuses a shortened file.
+                row = connection.execute(query, (last,)).fetchone()
+            except sqlite3.DatabaseError:
+                last, bad_reads = last + 2 ** (bad_reads // 8), bad_reads + 1
+                continue
+            if row is None or row[0] <= last:
+                return
+            last, bad_reads = row[0], 0
+            yield row[1:]
+    finally:
+        connection.close()
