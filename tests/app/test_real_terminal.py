@@ -194,3 +194,15 @@ def test_what_stands_in_the_way_gets_one_sentence(root):
     piped = subprocess.run([UNSTALL, root], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert re.fullmatch(r"Error: The monitor needs a terminal.*\n", piped.stderr)
     assert not StateFolder.of(root).path.exists()
+
+
+def test_with_no_task_the_monitor_offers_a_plan(workspace):
+    (workspace / "TASKS.md").write_text("# Tasks\n")
+    with ScriptedServer(play("TASK: Feed the cat")) as server, Terminal(UNSTALL, workspace, *flags(server)) as terminal:
+        terminal.see("P plan from a goal")
+        terminal.type("P")
+        terminal.until(lambda: b"The goal" in terminal.output)
+        terminal.type("-keep the cat alive\r")
+        terminal.until(lambda: b"(y)es" in terminal.output)
+        terminal.type("y\r")
+        terminal.see("Nothing runs until", "task     Feed the cat")

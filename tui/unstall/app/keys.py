@@ -30,6 +30,7 @@ GROUPS = {
         KeyAction("skip", "s", "skip", "Skip the task"),
         KeyAction("say", "m", "message", "Message the agent"),
         KeyAction("edit", "e", "edit tasks", "Edit the task file in $EDITOR"),
+        KeyAction("plan", "P", "plan", "Have the agent draft tasks from a goal"),
         KeyAction("wrong", "w", "wrong", "Mark the selected verdict as wrong"),
         KeyAction("stop", "x", "stop", "Stop the worker, and stay here"),
     ),

@@ -104,6 +104,8 @@ class Monitor(BaseApp, inherit_bindings=False):
                 await self._restart_worker()
             case "edit":
                 self._edit_task_file()
+            case "plan":
+                self._plan()
             case _ if name in STEERING:
                 await self._steer(name)
             case "open":
@@ -137,6 +139,15 @@ class Monitor(BaseApp, inherit_bindings=False):
         from unstall.app.editor import open_editor
 
         open_editor(self, str(self.feed.task_file))
+        self.feed.wake()
+
+    def _plan(self) -> None:
+        from unstall.app.editor import open_planner
+        from unstall.app.screens.welcome import describe_agent
+
+        session = self.session
+        flags = {**session.worker_flags(), "tasks": self.feed.task_file}
+        open_planner(self, session.root, flags, describe_agent(session.settings))
         self.feed.wake()
 
     def _start_worker(self) -> None:

@@ -5,7 +5,7 @@ from unstall.app.view import View
 
 STEERING = frozenset(action.name for group in ("Steer", "Answer") for action in GROUPS[group])
 _WHILE_WATCHING = {"force", "pause", "resume", "stop", "wrong", "edit"}
-_WITHOUT_WORKER = {"resume", "edit"}
+_WITHOUT_WORKER = {"resume", "edit", "plan"}
 
 
 def refusal(name: str, view: View) -> str:
@@ -42,6 +42,8 @@ def _nothing_to_act_on(name: str, view: View) -> str:
             return "No turn is running."
         case "edit" if view.tasks is None and not view.task_problem:
             return "There is no task file."
+        case "plan" if view.task or view.running:
+            return "There is still a task to do. `unstall plan GOAL` adds more."
         case "wrong" if not view.last_ended:
             return "No turn has a verdict yet."
         case "answer" if not view.waiting:

@@ -42,14 +42,17 @@ class Session:
     def owns_worker(self) -> bool:
         return self.process is not None and self.process.poll() is None
 
-    def start_worker(self) -> None:
+    def worker_flags(self) -> dict[str, object]:
         flags = dict(self.flags)
         project = recall(self.folder).project
         if self.mode.watching:
             flags["headless"] = True
         elif project and not self.settings.project and Path(project).is_dir():
             flags["project"] = (project,)
-        self.process = start_worker(self.root, flags, "watch" if self.mode.watching else "run")
+        return flags
+
+    def start_worker(self) -> None:
+        self.process = start_worker(self.root, self.worker_flags(), "watch" if self.mode.watching else "run")
         if not self.mode.watching:
             remember(self.folder, welcomed=True)
 

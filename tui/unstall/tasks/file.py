@@ -96,7 +96,8 @@ class TaskFile:
                 data = file.read(LARGEST + 1)
         except FileNotFoundError as error:
             raise UnstallError(
-                f"There is no task file at {self.path}. Run `unstall init` to write one, or name yours with --tasks."
+                f"There is no task file at {self.path}. Write one with `unstall init` or `unstall plan GOAL`, "
+                "or name yours with --tasks."
             ) from error
         except OSError as error:
             raise UnstallError(f"Cannot read {self.path}: {error.strerror}. Mend the file or its rights.") from error

@@ -24,7 +24,20 @@ from unstall.journal.store import Journal
 from unstall.records import Detail, Turn
 from unstall.text import count, one_line
 
-_ON_THE_BAR = ("answer", "pause", "force", "say", "open", "detach", "skip", "edit", "tasks", "filter", "next_stall")
+_ON_THE_BAR = (
+    "answer",
+    "plan",
+    "pause",
+    "force",
+    "say",
+    "open",
+    "detach",
+    "skip",
+    "edit",
+    "tasks",
+    "filter",
+    "next_stall",
+)
 
 
 class Dashboard(WorkspacePage):

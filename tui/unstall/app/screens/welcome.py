@@ -58,14 +58,15 @@ class WelcomePage(TextPage):
             self.app.exit()
         else:
             self.pager.move(name)
-        return name not in ("edit", "theme", "suspend")
+        return name not in ("edit", "plan", "theme", "suspend")
 
     def hints(self) -> Hints:
         keymap = self.keymap
         start = (
             [hint("y", "start with it"), hint("enter", "start without")] if self._offer else [hint("enter", "start")]
         )
-        return [*start, keymap.hint("edit")], [keymap.hint("quit")]
+        plan = [] if self.view.task else [keymap.hint("plan", "plan from a goal")]
+        return [*start, *plan, keymap.hint("edit")], [keymap.hint("quit")]
 
     def _text(self, width: int) -> Iterator[Content]:
         yield from block("Nothing runs until you start it.", width, BOLD)
@@ -84,7 +85,7 @@ class WelcomePage(TextPage):
         none = styled(view.task_problem or "None is ready. The worker will wait for one.", WARN)
         yield "task", [styled(view.task, BOLD) + more if view.task else none]
         pace = f", a turn every {duration(settings.interval)}" if settings.interval else ""
-        yield "agent", [styled(_agent(settings)) + styled(pace, MUTED)]
+        yield "agent", [styled(describe_agent(settings)) + styled(pace, MUTED)]
         yield "folders", [styled(words.short_path(Path(folder))) for folder in (str(self._root), *settings.project)]
         yield "sandbox", [_sandbox(settings)]
         dollars = "" if settings.subscription else f"{words.money(settings.day_usd)}, "
@@ -104,7 +105,7 @@ def _checks(tasks: list[Task], project_check: str, *, is_found: bool) -> Iterato
         yield styled(f"{how_many} no check, and cannot be verified. Add a CHECK line under each.", WARN)
 
 
-def _agent(settings: Settings) -> str:
+def describe_agent(settings: Settings) -> str:
     if settings.agent == "openai":
         return f"{settings.model or DEFAULT_MODEL} at {settings.base_url or 'OpenAI'}"
     return ", ".join(part for part in (settings.agent, settings.command, settings.model) if part)
