@@ -130,3 +130,11 @@ def run(root, *turns, flags=()):
     with working(root, *turns, flags=("--until-done", "--max-turns", len(turns), *flags)) as worker:
         worker.code = worker.wait()
     return worker
+
+
+def sh(root, command):
+    return subprocess.run(command, shell=True, cwd=root, capture_output=True, text=True, check=True).stdout
+
+
+def commit_all(root):
+    sh(root, "git init -q -b main . && git add -A && git commit -qm start")
