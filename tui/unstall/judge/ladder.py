@@ -23,7 +23,7 @@ _NO_SCORE = -(10**9)
 @dataclass(frozen=True, slots=True)
 class Attempt:
     number: int = 1
-    turns: int = 0  # those that did work, or looked at something new
+    turns: int = 0  # those that did work or looked at something new, other than rejected offers
     calls: int = 0
     rejections: int = 0  # offers of finished work since the score last rose
     improved: bool = False
@@ -115,11 +115,12 @@ def _attempt_after(standing: Standing, evidence: Evidence, judgement: Judgement)
     # A first score, as when tests load that did not before, is no better unless some of them pass.
     now = score(evidence.check.now if evidence.check else None)
     is_better = now > (0 if standing.best_score == _NO_SCORE else standing.best_score)
+    is_rejected = _is_rejected_offer(evidence, judgement)
     return replace(
         attempt,
-        turns=attempt.turns + (judgement.verdict in ("progress", "exploring")),
+        turns=attempt.turns + (judgement.verdict in ("progress", "exploring") and not is_rejected),
         calls=attempt.calls + len(evidence.actions),
-        rejections=0 if is_better else attempt.rejections + _is_rejected_offer(evidence, judgement),
+        rejections=0 if is_better else attempt.rejections + is_rejected,
         improved=attempt.improved or is_better,
     )
 
@@ -198,7 +199,7 @@ def _attempt_has_failed(standing: Standing, evidence: Evidence, judgement: Judge
 
 
 def is_short(attempt: Attempt) -> bool:
-    return attempt.turns - attempt.rejections < SHORT_ATTEMPT_TURNS and attempt.calls <= SHORT_ATTEMPT_CALLS
+    return attempt.turns < SHORT_ATTEMPT_TURNS and attempt.calls <= SHORT_ATTEMPT_CALLS
 
 
 def next_attempt(standing: Standing, *, files_went_back: bool) -> Standing:

@@ -16,12 +16,20 @@ from unstall.worker.task_file_guard import TaskFileGuard
 from unstall.workspace.store import Store
 
 UNFINISHED: tuple[TaskOutcome, ...] = ("open", "parked", "handed_over", "undone")
+_REVIVED_WITHIN = 600  # seconds
 
 
 @dataclass(frozen=True, slots=True)
 class _Known:
     source: str
     texts: dict[int, str]  # by id
+
+
+@dataclass(frozen=True, slots=True)
+class _Closed:
+    record: TaskRecord  # as it was before
+    text: str
+    at: float
 
 
 class Backlog:
@@ -32,6 +40,7 @@ class Backlog:
         self._clean = clean
         self._tasks: TaskList | None = None
         self._known: dict[int, Task] = {}  # the unfinished tasks that have a record
+        self._closed: list[_Closed] = []
         self._current: OpenTask | None = None
 
     def read(self) -> TaskList:
@@ -62,9 +71,20 @@ class Backlog:
                 self._known[number] = now
                 self._rename(number, task, now)
             else:
-                self._close(number, ticked=bool(now and now.state == "done"))
-        if before:
+                self._close(number, task, ticked=bool(now and now.state == "done"))
+        self._revive(new)
+        if before or self._known:
             self._remember()
+
+    def _revive(self, tasks: TaskList) -> None:
+        """A task that is cut and pasted is gone for a save or two, and a tick can be a slip."""
+        self._closed = [each for each in self._closed if time.monotonic() - each.at < _REVIVED_WITHIN]
+        for closed in list(self._closed):
+            free = (task for task in tasks.tasks if task.is_open and task not in self._known.values())
+            if task := next((task for task in free if task.text == closed.text), None):
+                self._closed.remove(closed)
+                self._known[closed.record.id] = task
+                self.update(closed.record.id, outcome=closed.record.outcome, holding=closed.record.holding)
 
     def _rename(self, number: int, old: Task, new: Task) -> None:
         if self._current and self._current.id == number:
@@ -73,11 +93,12 @@ class Backlog:
         if new.text != old.text:
             self.update(number, text=self._clean(new.text))
 
-    def _close(self, number: int, *, ticked: bool) -> None:
+    def _close(self, number: int, task: Task, *, ticked: bool) -> None:
         record = self.record(number)
         if record.outcome == "handed_over" and ticked:
             self.update(number, outcome="landed", proof="claimed", accepted=True)
         elif record.outcome in UNFINISHED:
+            self._closed.append(_Closed(record, task.text, time.monotonic()))
             self.update(number, outcome="closed", holding=False)
 
     def _remember(self) -> None:
@@ -119,13 +140,9 @@ class Backlog:
         """The task with its record, which is made if it has none."""
         number = self.id_of(task)
         if number is None:
-            text = self._clean(task.text)
-            # A task that is moved by cutting and pasting is gone for one save.
-            closed = [record for record in self._journal.task_records("closed") if record.text == text]
-            new = TaskRecord(self._journal.next_task_id(), text, base=self._store.latest, started=time.time())
-            record = replace(closed[-1], outcome="parked") if closed else new
-            self._journal.save_task(record)
-            self._known[number := record.id] = task
+            number, text = self._journal.next_task_id(), self._clean(task.text)
+            self._journal.save_task(TaskRecord(number, text, base=self._store.latest, started=time.time()))
+            self._known[number] = task
             self._remember()
         return self.get(number)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from unstall.agents.base import Event, Started
 from unstall.judge.changes import sort_changes
+from unstall.judge.commands import steps
 from unstall.judge.novelty import Novelty
 from unstall.records import Action
 from unstall.turns import TurnLog
@@ -54,7 +55,9 @@ class CallFollower:
         if self._edits.lockstep:
             if action.kind == "shell":
                 self._edits.authorship.has_jobs = self._has_jobs()
-            self._settle_task_file(is_certain=action.kind == "write" or self._guard.name in self._edits.named)
+                self._guard.is_stashed = _is_stashed(action.target, was_stashed=self._guard.is_stashed)
+            if not self._guard.is_stashed:
+                self._settle_task_file(is_certain=action.kind == "write" or self._guard.name in self._edits.named)
 
     def finish(self) -> None:
         """Closes the calls that were cut off, and mends the task file."""
@@ -66,6 +69,14 @@ class CallFollower:
     def _settle_task_file(self, *, is_certain: bool) -> None:
         authorship, name = self._edits.authorship, self._guard.name
         self._guard.settle(lambda at: authorship.was_writing(name, at), is_certain=is_certain)
+
+
+def _is_stashed(command: str, *, was_stashed: bool) -> bool:
+    """git will not take a stash back onto a task file that was mended meanwhile, so the mending waits for that."""
+    for step in steps(command):
+        if step.program == "git" and "stash" in step.operands and not {"list", "show"} & set(step.operands):
+            was_stashed = not {"pop", "apply", "drop"} & set(step.operands)
+    return was_stashed
 
 
 class CallLimits:

@@ -48,7 +48,7 @@ class TaskFileListener:
 
     def _yield_to_person(self, turn: RunningTurn) -> None:
         """Ends the turn if a person's edit has put another task first. A twin of the same text can wait its turn."""
-        if turn is not self.player.running or turn.log.running:
+        if turn is not self.player.running or turn.log.running or self.guard.is_stashed:
             return
         try:
             first = self.backlog.read().next_auto

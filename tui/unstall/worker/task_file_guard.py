@@ -43,6 +43,7 @@ class TaskFileGuard:
         self.file = file
         self._edits = AgentEdits()
         self.name = name
+        self.is_stashed = False  # by the agent, so what is on disk is neither its edit nor the person's
         self._task = ""
         self._seen = _Seen()
         self._revisions: list[_Revision] = []
@@ -79,7 +80,7 @@ class TaskFileGuard:
         self._task = self._task and task
 
     def end(self) -> None:
-        self._task = ""
+        self._task, self.is_stashed = "", False
 
     def look(self) -> None:
         """Notes the version on disk, if it is new."""
