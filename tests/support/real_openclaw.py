@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import json5
+
 from support.scripts import Answer, ScriptedServer
 from support.validation_loop import prepare
 from support.worker import wait_for
@@ -57,16 +59,17 @@ class OpenClaw:
             "update": {"checkOnStart": False},
             "discovery": {"mdns": {"mode": "off"}},
             "gateway": {"mode": "local", "bind": "loopback", "auth": {"mode": "token", "token": "dummy"}},
+            "logging": {"file": str(self.state / "openclaw.log")},
             "models": {},
             "agents": {"defaults": agent},
         }
         if self.version == NEW:
             config["telemetry"] = config["models"]["catalogRefresh"] = {"enabled": False}
             config["plugins"] = {"slots": {"memory": "none"}}  # It would ask a provider for embeddings.
-        if runtime == "codex-harness":
-            self._save(config)
-            self.run("plugins", "install", "npm:@openclaw/codex@2026.9.5", "--pin")
         agent["model"] = {"primary": self._choose(runtime, config, url, thinks)}
+        if runtime == "codex-harness":
+            self._save(config | {"plugins": {}})
+            self.run("plugins", "install", "npm:@openclaw/codex@2026.9.5", "--pin")
         self._save(config)
 
     def _choose(self, runtime, config, url, thinks):
@@ -99,7 +102,10 @@ class OpenClaw:
         raise ValueError(runtime)
 
     def _save(self, config):
-        (self.state / "openclaw.json").write_text("// JSON5, so it may hold comments\n" + json.dumps(config))
+        """Keeps OpenClaw's own stamp: without it, the gateway takes the file for damaged and goes back to a copy."""
+        path = self.state / "openclaw.json"
+        stamp = json5.loads(path.read_text()).get("meta") if path.exists() else None
+        path.write_text("// JSON5, so it may hold comments\n" + json.dumps(config | ({"meta": stamp} if stamp else {})))
 
     @contextmanager
     def serving(self, script, *, gateway, **config):

@@ -26,7 +26,7 @@ from unstall.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 _ANSWER_SECONDS = 120
 _OWN_LIMIT_LATER = 60  # Its time limit only matters if unstall dies, so ours must come first.
 _LONGEST_LIMIT = 2_000_000  # seconds; Node's timers overflow a little later
