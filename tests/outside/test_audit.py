@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from support import openclaw
 from support.outside import RECORDED, claude_session, claude_turn, recorded
 from support.worker import put
-from unstall.audit import formats, pricing, shortening
+from unstall.audit import formats, pricing
 from unstall.audit.shell_edits import shell_edits
 from unstall.cli import main
 from unstall.prices import priced
@@ -218,15 +218,30 @@ def test_an_unknown_format_is_an_error_and_other_files_are_still_read(tmp_path, 
     assert "missing: No such file" in result.stderr
 
 
-def test_abridged_outputs_still_tell_new_from_repeated(saved, monkeypatch):
-    monkeypatch.setattr(shortening, "_READ_IN_FULL", 0)
-    lines = "same line\n" * 100
-    outputs = [f"{lines}score {score}\n{lines}1 failed in 0.{took}s\n" for score, took in ((1, 1), (2, 2), (2, 3))]
-    turns = turns_of(saved(*(claude_turn(bash("make", output)) for output in outputs)))
-    assert [each["verdict"] for each in turns] == ["exploring", "exploring", "repeat"]
+def test_a_late_turn_is_judged_as_an_early_one(saved):
+    lines = "".join(f"line {number}\n" for number in range(1500))
+    filler = [claude_turn(bash("cat big.txt", lines), write("a.py", f"x = {number}")) for number in range(160)]
+    runs = [claude_turn(bash("make", f"started in 0.{took}s\n{'same line ' * 30}\n1 failed")) for took in (1, 2)]
+    assert [each["verdict"] for each in turns_of(saved(*filler, *runs))[-2:]] == ["exploring", "repeat"]
 
 
-@given(st.sampled_from([0, 1, 999, 271_999, 272_000, 272_001]), st.integers(0, 300_000), st.integers(0, 9000))
-def test_quick_prices_are_the_real_ones(size, cached, output):
-    usage = Usage(size, min(cached, size), output)
-    assert pricing.quickly_priced(usage, "gpt-5.4").cost == pytest.approx(priced(usage, "gpt-5.4").cost)
+def test_hidden_calls_are_neither_a_stall_nor_a_clean_bill(saved):
+    delegated = claude_turn(("Agent", {"prompt": "Do it."}, ""), write("TASKS.md", "Begun."))
+    path = saved(delegated, claude_turn(reply="DONE"), claude_turn())
+    assert [each["verdict"] for each in turns_of(path)] == [None, None, "talk"]
+    assert "the tool `Agent`" in audit(path).stdout
+    assert "Not judged, as calls are hidden: 2 turns" in audit(path).stdout
+
+
+def test_a_new_kind_of_note_hides_no_stall(saved):
+    *start, end = claude_turn(write("TASKS.md", "Begun."))
+    [turn] = turns_of(saved([*start, {"type": "mood", "session_id": "s"}, end]))
+    assert turn["verdict"] == "bookkeeping"
+    assert "newer than unstall knows" in turn["warnings"][0]
+
+
+@pytest.mark.parametrize("model", ["gpt-5.4", "claude-opus-4-6"])
+@given(st.sampled_from([0, 1, 999, 271_999, 272_000, 272_001]), *[st.integers(0, 300_000)] * 2, st.integers(0, 9000))
+def test_quick_prices_are_the_real_ones(model, size, cached, written, output):
+    usage = Usage(size, min(cached, size), output, cache_written=written)
+    assert pricing.quickly_priced(usage, model).cost == pytest.approx(priced(usage, model).cost)

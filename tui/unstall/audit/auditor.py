@@ -4,105 +4,110 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from unstall.agents.base import Spent
-from unstall.agents.transcripts.base import Began, Ended, Item, Reader
+from unstall.agents.transcripts.base import Began, Ended, Item, Reader, UnknownNote
 from unstall.audit.pricing import quickly_priced
 from unstall.audit.recorded_files import RecordedFiles
-from unstall.audit.shortening import TEXT_KEPT, Shortener
-from unstall.judge import TaskHistory, judge
+from unstall.judge import Judgement, TaskHistory, judge
 from unstall.masking import Masker
-from unstall.records import Action, Edit, Turn
+from unstall.records import Action, Turn
 from unstall.text import clip, one_line
 from unstall.turns import TurnLog, ticks_task
 
+# The reasons of the turns that get no verdict.
 CHAT = "Ordinary chat with a person."
+UNDECIDED = "No work shows, but some calls are hidden, and an audit cannot look at the files."
 
-_WORKSPACES_KEPT = 4
-_PROMPTS_KEPT = 1000
+_PROMPT_KEPT = 20_000  # characters
+_WORKSPACES_KEPT = 100
 
 
 @dataclass(slots=True)
-class _Past:
-    """One workspace's history. It runs on from file to file, as a loop often writes a file for each turn."""
+class _Workspace:
+    """One workspace's past. It runs on from file to file, as a loop often writes a file for each turn."""
 
     files: RecordedFiles
-    memory: TaskHistory = field(default_factory=TaskHistory)
-    prompts: set[int] = field(default_factory=set)
+    history: TaskHistory = field(default_factory=TaskHistory)
+    prompts: set[int] = field(default_factory=set)  # the hash of each one so far
+    may_hide_work: bool = False  # some calls were hidden since a task was last done
+
+    def is_task(self, began: Began) -> bool:
+        """A prompt that comes again is a standing order, and the notes that it asks for are no work."""
+        is_new = hash(began.prompt) not in self.prompts
+        self.prompts.add(hash(began.prompt))
+        return began.source == "chat" or (began.source == "unknown" and is_new)
 
 
 class Auditor:
     def __init__(self, masker: Masker) -> None:
         self._mask = masker.mask
-        self._pasts: dict[str, _Past] = {}
+        self._workspaces: dict[str, _Workspace] = {}
         self._number = 0
-        self._shortener = Shortener()
 
     def turns(self, reader: Reader, items: Iterable[Item]) -> Iterator[Turn]:
-        began, log = Began(), self._new_log(Began(), reader)
+        """`items` are whole turns, as a reader gives them."""
         for item in items:
-            match item:
-                case Began():
-                    began, log = item, self._new_log(item, reader)
-                case Ended():
-                    yield self._judged(began, log, item, self._past(reader))
-                case Action():
-                    self._past(reader).files.apply(item)
-                    log.take(self._trimmed(item, reader), began.time)
-                case Spent():
-                    log.usage += quickly_priced(item.usage, item.model)
-                case _:
-                    log.take(item, began.time)
+            if isinstance(item, Began):
+                began, workspace = item, self._workspace(reader.workspace)
+                log = TurnLog(began.time, self._mask, workspace.files.name)
+            elif isinstance(item, Ended):
+                yield self._judged(began, log, item, workspace)
+            elif isinstance(item, Action):
+                workspace.files.apply(item)
+                log.take(workspace.files.with_short_target(item), began.time)
+            elif isinstance(item, Spent):
+                log.usage += quickly_priced(item.usage, item.model)
+            elif isinstance(item, UnknownNote):
+                log.take(replace(item, calls_hidden=False), began.time)
+            else:
+                log.take(item, began.time)
 
-    def _new_log(self, began: Began, reader: Reader) -> TurnLog:
-        return TurnLog(began.time, self._mask, lambda path: self._past(reader).files.name(path))
+    def _workspace(self, folder: str) -> _Workspace:
+        # Taken out and put back, so that the first is the one that was used longest ago.
+        workspace = self._workspaces.pop(folder, None) or _Workspace(RecordedFiles(folder))
+        self._workspaces[folder] = workspace
+        if len(self._workspaces) > _WORKSPACES_KEPT:
+            del self._workspaces[next(iter(self._workspaces))]
+        return workspace
 
-    def _past(self, reader: Reader) -> _Past:
-        if reader.workspace not in self._pasts:
-            if len(self._pasts) == _WORKSPACES_KEPT:
-                del self._pasts[next(iter(self._pasts))]
-            self._pasts[reader.workspace] = _Past(RecordedFiles(reader.workspace))
-        return self._pasts[reader.workspace]
-
-    def _trimmed(self, action: Action, reader: Reader) -> Action:
-        edits = tuple(Edit(edit.path) for edit in action.edits)
-        target = self._shortener.command(self._mask(action.target))
-        if reader.workspace and action.kind != "shell":
-            target = target.removeprefix(f"{reader.workspace}/")
-        output = self._shortener.output(action.output)
-        return Action(action.kind, action.tool, target, output, action.ok, edits, action.denied, ended=action.ended)
-
-    def _judged(self, began: Began, log: TurnLog, ended: Ended, past: _Past) -> Turn:
+    def _judged(self, began: Began, log: TurnLog, ended: Ended, workspace: _Workspace) -> Turn:
         self._number += 1
-        prompt = clip(self._mask(began.prompt), TEXT_KEPT)
-        task = prompt if _is_task(began, past.prompts) else ""
-        changes = past.files.end_turn(task)
+        prompt = clip(self._mask(began.prompt), _PROMPT_KEPT)
+        task = prompt if workspace.is_task(began) else ""
+        changes = workspace.files.end_turn(task)
 
         def is_control(path: str) -> bool:
-            return past.files.role(path[:1000], task) == "control"
+            return workspace.files.role(path[:1000], task) == "control"
 
         evidence = log.evidence(self._number, task, changes, is_control, str(ended.error or ""))
-        evidence = replace(evidence, ticked=any(ticks_task(change, None) for change in changes))
-        judgement = judge(evidence, past.memory)
-        is_chat = began.source == "chat" and judgement.verdict not in ("progress", "done", "error")
-        if not is_chat:
-            past.memory = TaskHistory() if judgement.verdict == "done" else self._shortener.memory(judgement.memory)
+        if any(ticks_task(change, None) for change in changes):
+            evidence = replace(evidence, ticked=True)
+        judgement = judge(evidence, workspace.history)
+        workspace.may_hide_work |= log.calls_hidden
+        excuse = _why_no_verdict(began, log, judgement, workspace)
+        if judgement.verdict == "done":
+            workspace.history, workspace.may_hide_work = TaskHistory(), False
+        elif not excuse:
+            workspace.history = judgement.memory
         return Turn(
             self._number,
             began.time or next((action.ended for action in log.actions), ended.time),
             one_line(prompt[:1000]),
             "heartbeat",
-            None if is_chat else judgement.verdict,
+            None if excuse else judgement.verdict,
             ended.time,
-            past.memory.meter,
-            CHAT if is_chat else self._mask(judgement.reason),
+            workspace.history.meter,
+            excuse or self._mask(judgement.reason),
             changed=tuple(one_line(self._mask(change.path), 500) for change in changes),
             usage=log.usage,
-            warnings=tuple(log.notices),
+            warnings=tuple(map(self._mask, log.notices)),
         )
 
 
-def _is_task(began: Began, earlier: set[int]) -> bool:
-    """A prompt that comes again is a standing order, and the notes that it asks for are no work."""
-    is_new = hash(began.prompt) not in earlier
-    if len(earlier) < _PROMPTS_KEPT:
-        earlier.add(hash(began.prompt))
-    return began.source == "chat" or (began.source == "unknown" and is_new)
+def _why_no_verdict(began: Began, log: TurnLog, judgement: Judgement, workspace: _Workspace) -> str:
+    """Empty if the verdict stands."""
+    if began.source == "chat" and judgement.verdict not in ("progress", "done", "error"):
+        return CHAT
+    is_empty_claim = judgement.verdict == "false_done" or judgement.confirm
+    if (log.calls_hidden and judgement.stalled) or (workspace.may_hide_work and is_empty_claim):
+        return UNDECIDED
+    return ""

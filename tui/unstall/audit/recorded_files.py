@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from unstall.text import clip
 from unstall.workspace.layout import Layout
 
 _TEXT_KEPT = 20_000  # a longer file is known by its digest alone
-_FILES_KEPT = 250
+_FILES_KEPT = 2000  # from one turn to the next
 _SCRATCH = ("/tmp", "/var/tmp")
 
 
@@ -34,6 +35,12 @@ class RecordedFiles:
         """From the workspace, where that is known and holds the file."""
         path = os.path.normpath(path.replace("\0", ""))
         return path.removeprefix(f"{self._workspace}/") if self._workspace else path
+
+    def with_short_target(self, action: Action) -> Action:
+        """The action with the file that it reads or writes named from the workspace."""
+        if action.kind == "shell" or not self._workspace:
+            return action
+        return replace(action, target=action.target.removeprefix(f"{self._workspace}/"))
 
     def _role(self, path: str, task: str) -> Role:
         name = self.name(path)
@@ -85,8 +92,7 @@ class RecordedFiles:
             else:
                 before, after = _version(edit.old), _version(edit.new)
             whole = None
-        if name in self._turn or len(self._turn) < _FILES_KEPT:
-            self._turn[name] = before, after
+        self._turn[name] = before, after
         if whole:
             self._whole[name] = whole
             if len(self._whole) > _FILES_KEPT:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from unstall.audit.auditor import UNDECIDED
 from unstall.records import Turn, Usage
 
 _STRETCHES_KEPT = 10
@@ -10,7 +11,7 @@ _STRETCHES_KEPT = 10
 
 @dataclass(slots=True)
 class Stretch:
-    """Stalled turns with nothing between them but errors and chat."""
+    """Stalled turns with nothing between them but errors and turns with no verdict."""
 
     first: Turn
     last: Turn
@@ -29,6 +30,7 @@ class Summary:
         self.usage = Usage()
         self.wasted = Usage()
         self.unpriced = 0  # turns that used tokens of no known price
+        self.undecided = 0  # turns that may have stalled, but whose calls are hidden
         self.stretches = 0
         self._longest: list[Stretch] = []
         self._open: Stretch | None = None
@@ -37,6 +39,7 @@ class Summary:
         self.turns += 1
         self.usage += turn.usage
         self.unpriced += turn.usage.cost is None and turn.usage.input > 0
+        self.undecided += turn.reason == UNDECIDED
         if turn.stalled:
             self._extend(turn)
         elif turn.verdict not in ("error", None):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from unstall.audit.auditor import CHAT
 from unstall.audit.summary import Stretch, Summary
 from unstall.cli.lines import clock, meter, money
 from unstall.records import Turn, Usage
@@ -10,7 +11,9 @@ from unstall.text import count
 
 def turn_line(turn: Turn) -> str:
     when = f" {clock(turn.started)}" if turn.started else ""
-    return f"{turn.number:>5}{when} {turn.verdict or 'chat':<11} {meter(turn.meter)}  {turn.reason}"
+    verdict = turn.verdict or ("chat" if turn.reason == CHAT else "unknown")
+    warnings = turn.warnings if turn.reason != CHAT else ()
+    return " ".join((f"{turn.number:>5}{when} {verdict:<11} {meter(turn.meter)} ", turn.reason, *warnings))
 
 
 def summary_lines(summary: Summary) -> Iterator[str]:
@@ -23,8 +26,10 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     yield f"In all: {count(summary.turns, 'turn')}, {_spent(summary.usage)}."
     if summary.stalled:
         yield f"Wasted: {count(summary.stalled, 'stalled turn')}, {_spent(summary.wasted)}."
-    else:
+    elif not summary.undecided:
         yield "No turn stalled."
+    if summary.undecided:
+        yield f"Not judged, as calls are hidden: {count(summary.undecided, 'turn')}. `unstall watch` sees the files."
     if summary.unpriced and summary.usage.cost is not None:
         yield f"The cost leaves out {count(summary.unpriced, 'turn')} with no known price."
 

@@ -1,5 +1,6 @@
 """What every reader is: records go in one at a time, and whole turns of events come out."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ Record = dict[str, Any]
 Source = Literal["heartbeat", "chat", "unknown"]
 
 _OBJECT = msgspec.json.Decoder(Record)
+_SIGNS_OF_A_CALL = re.compile(r"tool|call|command|exec|patch|diff|edit|write|path|file|argument", re.IGNORECASE)
 _NOTICES_KEPT = 5  # in one turn
 
 
@@ -43,6 +45,10 @@ Item = Began | Event | Ended
 
 class Unknown(Exception):
     """Raised by `Reader.read` for a record that is not part of the format as we know it. Its text is the kind."""
+
+
+class UnknownNote(Notice):
+    """A record is not understood, but shows no sign of a call. An audit, with no disk to ask, judges without it."""
 
 
 def not_understood(agent: str, what: str) -> Notice:
@@ -95,6 +101,8 @@ class Reader(ABC):
                 items += self._framed(item)
         except (Unknown, msgspec.ValidationError) as error:
             notice = self.skip(str(error))
+            if isinstance(error, Unknown) and not _SIGNS_OF_A_CALL.search(repr(record)):
+                notice = UnknownNote(notice.text, notice.calls_hidden)
             items += self._framed(notice) if self.in_turn else []
         return items
 
