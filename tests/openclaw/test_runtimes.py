@@ -1,13 +1,17 @@
 """The reader on each of OpenClaw's runtimes, and on records that it has never seen."""
 
+import json
+
 import pytest
+from click.testing import CliRunner
 
 from support.agents import only
-from support.openclaw import BEAT, call, message, recorded, reply, result, user
+from support.openclaw import BEAT, Jsonl, call, message, recorded, reply, result, user
 from support.outside import read_all
 from unstall.agents.base import Notice, Refused, Reply, Spent, Started
 from unstall.agents.transcripts.base import Began, Ended
 from unstall.agents.transcripts.openclaw import OpenClawReader
+from unstall.cli import main
 from unstall.records import Action, Edit
 
 
@@ -117,3 +121,11 @@ def test_a_message_steers_a_running_turn_but_the_next_beat_begins_another():
     assert len(only(Began, read(*working, user("Use tabs."), reply("Yes.")))) == 1
     assert len(only(Began, read(*working[:2], marked, reply("Yes.")))) == 1
     assert len(only(Began, read(*working, user(BEAT), reply("Yes.")))) == 2
+
+
+def test_words_sent_by_a_tool_or_returned_by_a_script_are_talk(home):
+    transcript = Jsonl(home)
+    transcript.add(user(BEAT), call("message", message="On it."), result("sent, id 1"), reply(""))
+    transcript.add(user(BEAT), call("exec", code="return 'Confirmed.'"), result("Confirmed."), reply(""))
+    printed = CliRunner().invoke(main, ["audit", "--json", str(transcript.path)]).stdout
+    assert [json.loads(line)["verdict"] for line in printed.splitlines()] == ["talk", "talk"]

@@ -109,7 +109,7 @@ class Novelty:
             marks.append(fingerprint("\n".join((self._question(action), *lines))))
         # Whether a program succeeds is a result too, even if it prints nothing, or only words that it was given.
         outcome = fingerprint(f"{_PRINTED.sub('', self._question(action))} {action.ok}")
-        if how == "experiment" and not lines and not _only_prints(action):
+        if action.kind == "shell" and how == "experiment" and not lines and not _only_prints(action):
             marks.append(outcome)
         is_new = self._are_new(marks)
         self._are_new([outcome, *map(fingerprint, shown)])
