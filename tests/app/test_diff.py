@@ -49,6 +49,12 @@ def test_code_is_coloured_and_rows_are_marked_with_a_sign():
     assert words_in(added, "$added") == [added.plain]
 
 
+def test_the_words_that_differ_are_marked_only_in_lines_that_are_alike():
+    *_, old, other, new, unlike = rows(unified(["size = width + 1", "a = 1"], ["size = wider + 1", "return"]))
+    assert (words_in(old, "$removed-words"), words_in(new, "$added-words")) == (["width"], ["wider"])
+    assert not words_in(other, "$removed-words") + words_in(unlike, "$added-words")
+
+
 def test_a_hunk_that_starts_inside_a_docstring_still_colours_its_code():
     start = ["def f():", '    """Sums.', "", "    Slow, if it is long.", '    """']
     *_, prose, _, _, code = rows(unified([*start, "    pass"], [*start, "    return 1"], context=2))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from textual.color import Color
+from textual.events import Key
 
 from support.stage import seated
 from support.worker import configure
@@ -115,8 +116,19 @@ def test_a_bad_remapping_is_named(keys, problem):
 
 
 def test_no_two_actions_share_a_default_key():
-    keys = [key for group in GROUPS.values() for action in group for key in action.keys.split()]
-    assert len(keys) == len(set(keys))
+    general = [action for name, group in GROUPS.items() if name != "Review" for action in group]
+    for actions in (general, GROUPS["Review"]):
+        keys = [key for action in actions for key in action.keys.split()]
+        assert len(keys) == len(set(keys))
+
+
+def test_a_review_key_acts_only_in_the_review_and_gives_way_to_a_key_that_the_user_took():
+    def actions(keymap, key):
+        return [keymap.action(Key(key, key), in_review=in_review) for in_review in (False, True)]
+
+    assert actions(Keymap({}), "y") == ["allow", "accept"]
+    assert actions(Keymap({"page_up": "b"}), "b") == ["page_up", "page_up"]
+    assert actions(Keymap({"accept": "p"}), "p") == ["pause", "accept"]
 
 
 def test_the_manual_has_the_registry_s_table():

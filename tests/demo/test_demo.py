@@ -14,14 +14,17 @@ from unstall.tasks import TaskFile
 STORY = [
     (project.SLUGIFY, "heartbeat", "bookkeeping"),
     (project.SLUGIFY, "redirect", "bookkeeping"),
-    (project.SLUGIFY, "force", "done"),
-    (project.TRUNCATE, "heartbeat", "false_done"),
-    (project.TRUNCATE, "redirect", "done"),
-    (project.HOPELESS, "heartbeat", "bookkeeping"),
+    (project.SLUGIFY, "force", "verified"),
+    (project.TRUNCATE, "heartbeat", "refused"),
+    (project.TRUNCATE, "heartbeat", "verified"),
+    (project.PLURAL, "heartbeat", "progress"),
+    (project.PLURAL, "heartbeat", "verified"),
+    (project.HOPELESS, "heartbeat", "progress"),
+    (project.HOPELESS, "heartbeat", "talk"),
     (project.HOPELESS, "redirect", "talk"),
     (project.HOPELESS, "force", "talk"),
     (project.HOPELESS, "shrink", "talk"),
-    (project.PLURAL, "heartbeat", "done"),
+    (project.INITIALS, "heartbeat", "claimed"),
 ]
 
 
@@ -38,9 +41,12 @@ def test_the_story_plays_out_whatever_the_user_has_set_up(home, monkeypatch, pro
         arguments = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
         result = unstall("run", root, *arguments, "--until-done", "--json")
         tasks = TaskFile(root / "TASKS.md").read()
+        readme = (root / "README.md").read_text()
     turns = [event for event in map(json.loads, result.stdout.splitlines()) if event["event"] == "turn"]
-    assert [(turn["task"], turn["rung"], turn["verdict"]) for turn in turns] == STORY
-    assert [turn["turn"] for turn in turns if turn["verified"]] == [3, 5, 10]
+    endings = ["refused" if turn["refused"] else turn["proof"] or turn["verdict"] for turn in turns]
+    assert [(turn["task"], turn["rung"], ending) for turn, ending in zip(turns, endings, strict=True)] == STORY
+    assert [turn["turn"] for turn in turns if turn["attempt"] == 2] == [7]
+    assert readme == "# Text utilities\n", "the parked task's outline is shelved"
     assert (result.returncode, project.HOPELESS in tasks.next_human) == (3, True)
     assert not root.parent.exists()
     assert (sorted(home.rglob("*")), dict(os.environ)) == (files, environment)

@@ -12,7 +12,7 @@ from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import receive
 from unstall.journal.status import Status, write_status
 from unstall.journal.store import Journal
-from unstall.records import Action, CheckResult, Detail, Turn, Usage
+from unstall.records import Action, CheckResult, Detail, TaskRecord, Turn, Usage
 
 TASK = "Add slugify() to text.py"
 CHECK = "python -m pytest tests/test_text.py"
@@ -58,6 +58,14 @@ class Stage:
         turn = Turn(number, started, TASK, "heartbeat", verdict, started + 20 if verdict else 0, usage=usage)
         self.journal.record(replace(turn, **fields), detail)
         self.set(turn=number, revision=self.status.revision + 1)
+
+    def task(self, text, outcome, attempt=1, **fields):
+        """A task that has ended, with its last turn."""
+        number, turn = self.journal.next_task_id(), self.journal.last_number() + 1
+        ended = self.now - 500 + turn
+        self.journal.save_task(TaskRecord(number, text, outcome, ended=ended, last_turn=turn, **fields))
+        ending = {"proof": fields.get("proof"), "parked": outcome != "landed", "handed_over": outcome == "handed_over"}
+        self.turn("done" if outcome == "landed" else "blocked", task=text, task_id=number, attempt=attempt, **ending)
 
     def story(self):
         """One task done, then two stalls on the next, and a forced turn under way."""

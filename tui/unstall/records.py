@@ -67,6 +67,10 @@ class Usage:
     def uncached(self) -> int:
         return self.input - self.cached + self.output
 
+    @property
+    def is_cost_unknown(self) -> bool:
+        return self.cost is None and bool(self.input or self.output)
+
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
@@ -141,6 +145,7 @@ class Turn:
     attempt: int = 1
     proof: Proof | None = None  # set if the task landed with this turn
     handed_over: bool = False  # the gate would not let the task land, and its work stays for the person to look at
+    refused: bool = False  # the work was offered as finished, and the gate sent it back
 
     @property
     def stalled(self) -> bool:
@@ -176,6 +181,7 @@ class Turn:
             "proof": self.proof,
             "parked": self.parked,
             "handed_over": self.handed_over,
+            "refused": self.refused,
             "attempt": self.attempt,
             "started": self.started,
             "ended": self.ended,
@@ -248,6 +254,17 @@ class TaskRecord:
     added: int = 0  # lines
     removed: int = 0
     commits: tuple[Commit, ...] = ()  # not yet reverted, oldest first
+
+    @property
+    def label(self) -> str:
+        """What became of it, as it is shown: a landed task goes by its proof."""
+        if self.outcome == "landed":
+            return self.proof or "claimed"
+        return "shelved" if self.outcome == "parked" and self.shelved else self.outcome.replace("_", " ")
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.outcome in ("parked", "handed_over")
 
     @property
     def needs_person(self) -> bool:

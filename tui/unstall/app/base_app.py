@@ -35,6 +35,7 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
         self.keymap = Keymap(settings.keys)
         self.animation_level = "none"
         self.was_signalled = False
+        self.one_at_a_time = asyncio.Lock()  # for the commands that the person has given, in their order
         self._theme_setting = settings.theme
         self._ascii = [Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
         self._window_title = ""
@@ -88,7 +89,7 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
             return True
         if page.focused:
             return False
-        if name := self.keymap.action(event):
+        if name := self.keymap.action(event, in_review=page.HAS_REVIEW_KEYS):
             await self.perform(name)
         return True
 
@@ -109,6 +110,9 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
             self._next_theme()
         elif name == "suspend":
             self.action_suspend_process()
+
+    def read_again(self) -> None:
+        """Called when something that is shown has just been changed from here."""
 
     async def open_palette(self, actions: list[KeyAction]) -> None:
         from unstall.app.screens.dialogs import Option, Pick

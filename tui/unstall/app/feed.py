@@ -21,7 +21,8 @@ from unstall.app.view import View
 from unstall.errors import UnstallError
 from unstall.journal.status import Status
 from unstall.journal.store import Journal
-from unstall.records import Turn
+from unstall.records import TaskRecord, Turn
+from unstall.report import current_records, results_by_text
 
 if TYPE_CHECKING:
     from unstall.workspace.layout import Layout
@@ -42,6 +43,9 @@ class Feed:
         self._files = RecentFiles()
         self._recent: tuple[Turn, ...] = ()
         self._revision: tuple[int, int] | None = None
+        self._records: tuple[TaskRecord, ...] = ()
+        self._labels: dict[str, str] = {}
+        self._records_read_at: object = None
         self._layout: Layout | None = None
         self._watch_problem: Callable[[], str] = lambda: ""
         self._task_reader = TaskReader(session.task_file)
@@ -75,15 +79,20 @@ class Feed:
 
     def _view(self, status: Status) -> View:
         self._read_turns(status)
+        self._read_records()
         return View(
             status=status,
             tasks=self._task_reader.tasks,
             task_problem=self._task_reader.problem,
+            task_file=self.task_file,
+            records=self._records,
+            labels=self._labels,
             recent=self._recent,
             files=self._files.read(self._layout, status.task) if self._layout else (),
             watch_problem=self._watch_problem(),
             read_only=self._session.mode.read_only,
             temporary=self._session.mode.temporary,
+            banner=self._session.mode.banner,
             now=time.time(),
         )
 
@@ -147,3 +156,11 @@ class Feed:
         if self._revision != (revision := (status.pid, status.revision)):
             self._revision = revision
             self._recent = tuple(self._journal.turns(self._journal.last_number() - RECENT_TURNS + 1))
+
+    def _read_records(self) -> None:
+        """The status does not tell of a task that was accepted from another terminal, but the journal does."""
+        tasks = self._task_reader.tasks
+        if self._records_read_at != (now := (self._journal.data_version(), tasks and tasks.source)):
+            self._records_read_at = now
+            self._records = tuple(current_records(self._journal.task_records(), tasks))
+            self._labels = {text: record.label for text, record in results_by_text(self._records, tasks).items()}

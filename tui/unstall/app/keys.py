@@ -42,8 +42,14 @@ GROUPS = {
         KeyAction("rollback", "R", "roll back", "Roll half-done work back"),
         KeyAction("undo", "u", "undo", "Undo the lines put back in the task file"),
     ),
+    "Review": (
+        KeyAction("accept", "y", "accept", "In the review: accept the task, and go on"),
+        KeyAction("send_back", "b", "send back", "In the review: send it back with a comment"),
+        KeyAction("undo_task", "u", "undo", "In the review: take its work out"),
+    ),
     "Look": (
-        KeyAction("open", "enter", "details", "Open the selected turn"),
+        KeyAction("review", "v", "review", "Review the tasks that have ended"),
+        KeyAction("open", "enter", "details", "Open the selected turn or task"),
         KeyAction("tasks", "t", "tasks", "List the tasks, with turns and cost"),
         KeyAction("filter", "/", "filter", "Filter the history"),
         KeyAction("next_stall", "]", "next stall", "Go to the next stall"),
@@ -59,9 +65,9 @@ GROUPS = {
         KeyAction("page_down", "pagedown ctrl+d space", "page down", "Down a page"),
         KeyAction("top", "home g", "top", "To the top"),
         KeyAction("bottom", "end G", "follow", "To the bottom, which follows new turns"),
-        KeyAction("previous_turn", "left h", "older", "In a turn: the one before"),
-        KeyAction("next_turn", "right l", "newer", "In a turn: the one after"),
-        KeyAction("section", "tab", "section", "In a turn: the next section"),
+        KeyAction("previous_turn", "left h", "older", "In a turn or task: the one before"),
+        KeyAction("next_turn", "right l", "newer", "In a turn or task: the one after"),
+        KeyAction("section", "tab", "section", "In a turn or task: the next section or file"),
         KeyAction("back", "escape", "back", "Back out, or clear the filter"),
     ),
     "Leave": (
@@ -71,33 +77,44 @@ GROUPS = {
     ),
 }
 ACTIONS = {action.name: action for group in GROUPS.values() for action in group}
+REVIEWING = tuple(action.name for action in GROUPS["Review"])
 _KEY_NAMES = {key.value for key in Keys}
 _SHOWN_AS = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 
 
 class Keymap:
-    """The registry's keys, with the `keys` setting on top. A key that the user takes is freed from its default."""
+    """The registry's keys, with the `keys` setting on top. A key that the user takes is freed from its default.
+
+    The review's keys act only on the review screen, where they come before any other action on the same key.
+    """
 
     def __init__(self, remapped: Mapping[str, str]) -> None:
-        self._names: dict[str, str] = {}
+        self._general: dict[str, str] = {}  # from the key to the action's name
+        self._review: dict[str, str] = {}
         for name, keys in remapped.items():
             if name not in ACTIONS:
                 raise _bad(f"there is no action `{name}`. The actions are: {', '.join(ACTIONS)}")
             for key in keys.split():
                 if len(key) > 1 and key not in _KEY_NAMES:
                     raise _bad(f"`{key}` is not a key. Write one character, or a name such as ctrl+f, f5 or space")
-                if self._names.setdefault(key, name) != name:
-                    raise _bad(f"`{key}` is given to both `{self._names[key]}` and `{name}`. Change one of them")
+                if (owner := self._table(name).setdefault(key, name)) != name:
+                    raise _bad(f"`{key}` is given to both `{owner}` and `{name}`. Change one of them")
+        taken = set(self._general)
         for name, action in ACTIONS.items():
             for key in () if name in remapped else action.keys.split():
-                self._names.setdefault(key, name)
+                if key not in taken:
+                    self._table(name).setdefault(key, name)
 
-    def action(self, event: Key) -> str | None:
+    def _table(self, name: str) -> dict[str, str]:
+        return self._review if name in REVIEWING else self._general
+
+    def action(self, event: Key, *, in_review: bool = False) -> str | None:
         typed = event.character if event.is_printable and not event.key.startswith("alt+") else None
-        return self._names.get(typed or "") or self._names.get(event.key)
+        names = self._general | self._review if in_review else self._general
+        return names.get(typed or "") or names.get(event.key)
 
     def keys(self, name: str) -> list[str]:
-        return [_SHOWN_AS.get(key, key) for key, owner in self._names.items() if owner == name]
+        return [_SHOWN_AS.get(key, key) for key, owner in self._table(name).items() if owner == name]
 
     def key(self, name: str) -> str:
         """The key to name in a sentence. An action with none is still in the palette."""

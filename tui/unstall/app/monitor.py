@@ -6,20 +6,21 @@ from typing import Literal
 
 from textual.events import Key
 
+from unstall.app.background import read_in_thread
 from unstall.app.base_app import BaseApp
 from unstall.app.feed import Feed
-from unstall.app.keys import GROUPS
+from unstall.app.keys import GROUPS, REVIEWING
 from unstall.app.panels.header import state
 from unstall.app.panels.notice import away_summary
-from unstall.app.refusals import STEERING, refusal
+from unstall.app.refusals import STEERING, refusal, review_refusal
 from unstall.app.remembered import recall, remember
 from unstall.app.screens.dashboard import Dashboard
 from unstall.app.screens.page import Page, WorkspacePage
 from unstall.app.session import Session
-from unstall.app.slow_queries import read_in_thread
 from unstall.app.view import View
 from unstall.app.widgets import tell
 from unstall.journal.store import Journal
+from unstall.report import awaits_review
 
 Beginning = Literal["attach", "start", "welcome"]
 
@@ -38,12 +39,17 @@ class Monitor(BaseApp, inherit_bindings=False):
         self._seen = recall(session.folder).seen
 
     def get_default_screen(self) -> Dashboard:
-        self.dashboard = Dashboard(self.keymap, self.view, self.journal, self.session.mode.banner, self.size)
+        self.dashboard = Dashboard(self.keymap, self.view, self.journal, self.size)
         return self.dashboard
 
     async def on_mount(self) -> None:
         if self._begin == "welcome":
             await self._open_welcome(on_back=self.exit)
+        elif not self.view.status.permission and self._has_unseen_results():
+            await self._open_review()
+
+    def _has_unseen_results(self) -> bool:
+        return any(record.last_turn > self._seen and awaits_review(record) for record in self.view.records)
 
     def on_ready(self) -> None:
         """Whatever the first frame does not need starts after it."""
@@ -60,7 +66,13 @@ class Monitor(BaseApp, inherit_bindings=False):
 
     async def _follow(self) -> None:
         async for view in self.feed.follow(self.view):
+            has_just_ended = view.status.state == "needs_human" and self.view.status.state != "needs_human"
             self._show(view)
+            if has_just_ended and self.session.mode.ends_on_review and self.screen is self.dashboard:
+                await self._open_review()
+
+    def read_again(self) -> None:
+        self.feed.wake()
 
     def _show(self, view: View) -> None:
         before, self.view = self.view, view
@@ -96,7 +108,14 @@ class Monitor(BaseApp, inherit_bindings=False):
         return await super().press(event)
 
     def refusal(self, name: str) -> str:
+        if name in REVIEWING:
+            return review_refusal(name, self._page.selected_record, self.view)
         return refusal(name, self.view)
+
+    @property
+    def _page(self) -> WorkspacePage:
+        """The topmost page, under any dialog."""
+        return next(screen for screen in reversed(self.screen_stack) if isinstance(screen, WorkspacePage))
 
     async def act(self, name: str) -> None:
         match name:
@@ -110,6 +129,8 @@ class Monitor(BaseApp, inherit_bindings=False):
                 await self._steer(name)
             case "open":
                 await self._open_turn()
+            case "review":
+                await self._open_review()
             case "tasks":
                 await self._open_tasks()
             case "filter":
@@ -131,7 +152,7 @@ class Monitor(BaseApp, inherit_bindings=False):
     async def _steer(self, name: str) -> None:
         from unstall.app.steering import Steering
 
-        page = self.screen if isinstance(self.screen, WorkspacePage) else self.dashboard
+        page = self._page
         steering = Steering(self, self.session.folder, self.view)
         await steering.do(name, turn=page.selected_turn or self.dashboard.selected_turn, task=page.selected_task)
 
@@ -205,6 +226,13 @@ class Monitor(BaseApp, inherit_bindings=False):
         else:
             tell(self, "There is no turn to open.", "warning")
 
+    async def _open_review(self) -> None:
+        from unstall.app.corrections import decide
+        from unstall.app.screens.review import ReviewPage
+
+        root, selected = self.session.root, self._page.selected_task
+        await self._open(ReviewPage(self.keymap, self.view, root, self.size, partial(decide, self, root), selected))
+
     async def _open_tasks(self) -> None:
         from unstall.app.screens.tasks import TasksPage
 
@@ -213,7 +241,7 @@ class Monitor(BaseApp, inherit_bindings=False):
     async def _open_help(self) -> None:
         from unstall.app.screens.help import HelpPage
 
-        await self.push_screen(HelpPage(self.keymap, self.view))
+        await self.push_screen(HelpPage(self.keymap, self.view, from_review=self._page.HAS_REVIEW_KEYS))
 
     async def _ask_for_filter(self) -> None:
         from unstall.app.screens.dialogs import Ask

@@ -2,10 +2,11 @@
 
 from unstall.app.keys import GROUPS
 from unstall.app.view import View
+from unstall.records import TaskRecord
 
 STEERING = frozenset(action.name for group in ("Steer", "Answer") for action in GROUPS[group])
 _WHILE_WATCHING = {"force", "pause", "resume", "stop", "wrong", "edit"}
-_WITHOUT_WORKER = {"resume", "edit", "plan"}
+_WITHOUT_WORKER = {"resume", "edit", "plan", "answer", "keep", "rollback"}
 
 
 def refusal(name: str, view: View) -> str:
@@ -23,6 +24,21 @@ def refusal(name: str, view: View) -> str:
     if not view.alive and name not in _WITHOUT_WORKER:
         return "No worker is running."
     return _nothing_to_act_on(name, view)
+
+
+def review_refusal(name: str, record: TaskRecord | None, view: View) -> str:
+    """The same for an action of the review, on that task."""
+    if view.read_only:
+        return "This monitor is read-only."
+    if record is None:
+        return "Select a task in the review first."
+    if record.outcome == "parked":
+        if name == "undo_task":
+            return "" if record.shelved or record.holding else "None of its work is shelved or held."
+        return "This task is not finished. Answer it, and it goes on."
+    if record.outcome not in ("landed", "handed_over"):
+        return "This task is not finished."
+    return "You have accepted this task already." if name == "accept" and record.accepted else ""
 
 
 def _nothing_to_act_on(name: str, view: View) -> str:

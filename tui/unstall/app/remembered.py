@@ -17,6 +17,8 @@ class Remembered(msgspec.Struct):
     welcomed: bool = False
     project: str = ""  # ACTIVE_PROJECT, accepted as `--project`
     seen: int = 0  # the last turn that the person saw end
+    report_since: float = 0  # `unstall report` last showed the tasks that ended between these two times
+    report_until: float = 0
 
 
 class ThemeChoice(msgspec.Struct):

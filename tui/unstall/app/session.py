@@ -22,6 +22,7 @@ class Mode:
     read_only: bool = False
     watching: bool = False  # its worker is `unstall watch`, not `unstall run`
     temporary: bool = False  # it cannot detach, and its worker stops with it
+    ends_on_review: bool = False  # the review opens by itself once nothing more can run
     banner: str = ""  # stays on screen
 
 

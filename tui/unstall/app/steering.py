@@ -1,12 +1,15 @@
 """Turns a key into a command for the worker, asking first where that is hard to undo."""
 
 from functools import partial
+from pathlib import Path
 
 from unstall.app.base_app import BaseApp
+from unstall.app.corrections import carry_out
 from unstall.app.screens.dialogs import Ask, Choice, Confirm, Option, Pick
 from unstall.app.view import View
 from unstall.app.widgets import tell
 from unstall.errors import UnstallError
+from unstall.journal import client
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, Verb, send
 from unstall.records import Turn
@@ -59,6 +62,9 @@ class Steering:
                 await self._choose_question(task)
 
     def _send(self, command: Command) -> None:
+        if not self._view.alive:  # `refusal` lets through only what can be done with no worker.
+            carry_out(self._app, partial(self._do_without_worker, command))
+            return
         try:
             send(self._folder, command)
         except (UnstallError, OSError) as error:
@@ -66,6 +72,13 @@ class Steering:
         else:
             if command.verb in _SENT and not self._view.status.watching:  # A watcher's note says it.
                 tell(self._app, _SENT[command.verb])
+
+    def _do_without_worker(self, command: Command) -> str:
+        root = Path(self._view.status.workspace)
+        if command.verb == "answer" and self._view.task_file:
+            client.answer(root, self._view.task_file, command.task, command.text)
+            return "Answered. No worker is running yet."
+        return client.steer(root, command)
 
     async def _confirm(self, title: str, text: str, label: str, command: Command) -> None:
         choice = Choice("y", label, partial(self._send, command))

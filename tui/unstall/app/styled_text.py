@@ -1,5 +1,6 @@
 """The one way that text reaches the screen: secrets masked, control codes shown, and markup never parsed."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
@@ -10,6 +11,7 @@ from unstall.text import printable
 
 MUTED, ACCENT, GOOD, WARN, BAD, BOLD = "$muted", "$accent", "$good", "$warn", "$bad", "bold"
 BLANK = Content()
+_CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _RULE = "$border"
 _LONGEST_LINE = 20_000  # More than fills any screen.
 
@@ -84,8 +86,18 @@ def block(text: str, width: int, style: str | Callable[[str], str] = "", indent:
             yield from (part.pad_left(indent) for part in wrap(piece, width - indent))
 
 
-def heading(title: str, width: int) -> Content:
-    return styled(f"{title} ", f"{ACCENT} {BOLD}") + styled("─" * (width - len(title) - 1), _RULE)
+def prose(text: str, width: int, style: str = "") -> list[Content]:
+    """As `block`, for a short text in which what stands between backticks is code."""
+    lines = []
+    for line in safe(text).expandtabs(4).strip("\n").split("\n") if text else ():
+        parts = _CODE.split(line[:_LONGEST_LINE])
+        whole = Content.assemble(*((part, ACCENT if number % 2 else style) for number, part in enumerate(parts)))
+        lines += wrap(whole, width)
+    return lines
+
+
+def heading(title: str, width: int, style: str = ACCENT) -> Content:
+    return styled(f"{title} ", f"{style} {BOLD}") + styled("─" * (width - len(title) - 1), _RULE)
 
 
 def is_heading(line: Content) -> bool:

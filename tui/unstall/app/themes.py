@@ -11,6 +11,7 @@ from unstall.settings import config_folder
 
 COLOURS = ("background", "text", "muted", "border", "selection", "accent", "good", "warn", "bad")
 _TINT = 0.11  # Any more, and muted text on it would not be legible.
+_STRONG_TINT = 0.3
 _TERMINAL_DEFAULT = Color.parse("ansi_default")
 
 
@@ -55,6 +56,8 @@ def load_theme(name: str) -> Theme:
             "selected": "bold" if colours["selection"] == _TERMINAL_DEFAULT else f"on {css['selection']}",
             "added": _tint(colours["background"], colours["good"]),
             "removed": _tint(colours["background"], colours["bad"]),
+            "added-words": _emphasis(colours["background"], colours["good"], colours["text"]),
+            "removed-words": _emphasis(colours["background"], colours["bad"], colours["text"]),
             "ansi-background": css["background"],
             "ansi-foreground": css["text"],
         },
@@ -66,6 +69,13 @@ def _tint(background: Color, colour: Color) -> str:
     if background.ansi is not None or colour.ansi is not None:
         return colour.hex
     return f"on {background.blend(colour, _TINT).hex}"
+
+
+def _emphasis(background: Color, colour: Color, text: Color) -> str:
+    """The style of the words that differ between a removed line and the one that replaces it."""
+    if background.ansi is not None or colour.ansi is not None:
+        return "bold underline"
+    return f"{text.hex} on {background.blend(colour, _STRONG_TINT).hex}"
 
 
 def _read(path: Path) -> dict[str, Color]:

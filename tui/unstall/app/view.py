@@ -1,9 +1,11 @@
 """Everything that the screen shows, at one moment."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from unstall.journal.status import Status
-from unstall.records import Role, Turn
+from unstall.records import Role, TaskRecord, Turn
 from unstall.tasks import Task, TaskList
 from unstall.text import dollars
 
@@ -33,11 +35,17 @@ class View:
     status: Status
     tasks: TaskList | None = None
     task_problem: str = ""  # why the task file cannot be read
+    task_file: Path | None = None
+    records: tuple[TaskRecord, ...] = ()  # oldest first
+    labels: Mapping[str, str] = field(
+        default_factory=dict, compare=False
+    )  # of the tasks that have ended, by their text
     recent: tuple[Turn, ...] = ()  # the last turns, oldest first
     files: tuple[FileEvent, ...] = ()  # newest first
     watch_problem: str = ""
     read_only: bool = False
     temporary: bool = False
+    banner: str = ""  # stays on screen
     now: float = field(default=0, compare=False)
 
     @property
@@ -91,7 +99,7 @@ class View:
     @property
     def spend_today(self) -> str:
         today = self.status.today
-        return "unknown" if today.cost is None and (today.input or today.output) else dollars(today.cost or 0)
+        return "unknown" if today.is_cost_unknown else dollars(today.cost or 0)
 
     @property
     def held_up(self) -> bool:

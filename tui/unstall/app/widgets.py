@@ -1,8 +1,8 @@
 """Three widgets draw everything. They repaint only the lines that changed, which keeps a slow link quiet."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from rich.segment import Segment
 from textual.app import App
@@ -89,9 +89,13 @@ class Rows(Lines):
         self._top = 0
         self.count = 0
         self.cursor = 0
+        self.headings: Collection[int] = ()  # rows that the cursor passes over. Each has an ordinary row under it.
 
     def place(self, cursor: int) -> None:
-        self.cursor = max(min(cursor, self.count - 1), 0)
+        cursor = max(min(cursor, self.count - 1), 0)
+        if cursor in self.headings:
+            cursor += -1 if 0 < cursor < self.cursor else 1
+        self.cursor = cursor
         self.redraw()
 
     def move(self, move: str) -> bool:
@@ -103,10 +107,20 @@ class Rows(Lines):
     def _draw_rows(self, width: int, height: int) -> Iterator[Content]:
         if not self.count:
             yield from (line.pad_left(1) for line in self._empty(width - 1, height))
-        self._top = max(min(self._top, self.cursor, self.count - height), self.cursor - height + 1, 0)
+        first_needed = self.cursor - 1 if self.cursor - 1 in self.headings else self.cursor
+        self._top = max(min(self._top, first_needed, self.count - height), self.cursor - height + 1, 0)
         for index in range(self._top, min(self._top + height, self.count)):
             row = self._row(index, width - 2).truncate(width - 2, ellipsis=True, pad=True) + " "
             yield (styled("▌", ACCENT) + row).stylize_before("$selected") if index == self.cursor else row.pad_left(1)
+
+
+@runtime_checkable
+class LaidOut(Protocol):
+    """A text that knows its length, and can draw any one of its rows."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, row: int, /) -> Content: ...
 
 
 class Pager(Lines):
@@ -119,49 +133,53 @@ class Pager(Lines):
     class Scrolled(Message):
         """`more` has changed."""
 
-    def __init__(self, text: Callable[[int], Iterable[Content]], *, id: str, title: str = "") -> None:
+    def __init__(self, text: Callable[[int], Iterator[Content] | LaidOut], *, id: str, title: str = "") -> None:
         super().__init__(self._draw_page, id=id, title=title)
         self._text = text  # from the width
         self._width = 0
-        self._read: list[Content] = []
-        self._unread: Iterator[Content] = iter(())
-        self._top = 0
+        self._rows: LaidOut = []
+        self._unread: Iterator[Content] | None = None
+        self.top = 0
         self.more = False  # below the last line shown
 
     def reload(self, *, keep_place: bool = False) -> None:
         self._width = 0
         if not keep_place:
-            self._top = 0
+            self.top = 0
         self.redraw()
 
     def move(self, move: str) -> bool:
         distance = _distance(move, self.size.height - 1)
         if distance is not None:
-            self._top += distance
-            self.redraw()
+            self.go_to(self.top + distance)
         return distance is not None
 
     def seek(self, wanted: Callable[[Content], bool]) -> None:
         """Scrolls to the next such line, or from the end back to the top."""
-        line = self._top + 1
-        while self._has(line) and not wanted(self._read[line]):
+        line = self.top + 1
+        while self._has(line) and not wanted(self._rows[line]):
             line += 1
-        self._top = line if self._has(self._top + self.size.height) else 0
+        self.go_to(line if self.more else 0)
+
+    def go_to(self, row: int) -> None:
+        self.top = row
         self.redraw()
 
     def _has(self, line: int) -> bool:
-        self._read += islice(self._unread, max(line + 1 - len(self._read), 0))
-        return line < len(self._read)
+        if self._unread and isinstance(self._rows, list):
+            self._rows += islice(self._unread, max(line + 1 - len(self._rows), 0))
+        return line < len(self._rows)
 
     def _draw_page(self, width: int, height: int) -> list[Content]:
         if width != self._width:
-            self._width, self._read, self._unread = width, [], iter(self._text(width))
-        more = self._has(max(self._top, 0) + height)
-        self._top = max(min(self._top, len(self._read) - height), 0)
+            self._width, text = width, self._text(width)
+            self._rows, self._unread = (text, None) if isinstance(text, LaidOut) else ([], text)
+        more = self._has(max(self.top, 0) + height)
+        self.top = max(min(self.top, len(self._rows) - height), 0)
         if self.more != more:
             self.more = more
             self.post_message(self.Scrolled())
-        return self._read[self._top : self._top + height]
+        return [self._rows[row] for row in range(self.top, min(self.top + height, len(self._rows)))]
 
     def on_pager_scrolled(self) -> None:
         self.label(self._labels[0], "↓ more" if self.more else "")

@@ -6,8 +6,8 @@ from pathlib import Path
 from textual.content import Content
 
 from unstall.app.styled_text import ACCENT, BAD, BLANK, BOLD, GOOD, MUTED, WARN, join, styled
-from unstall.records import Action, Turn, Usage, Verdict
-from unstall.text import dollars
+from unstall.records import Action, ChangedFile, TaskRecord, Turn, Usage, Verdict
+from unstall.text import count, dollars
 
 # The height of a mark says what its colour says, for a screen with no colour.
 MARKS: dict[Verdict, tuple[str, str]] = {
@@ -25,11 +25,9 @@ OUTCOMES = {
     "claimed": ("?", WARN),
     "handed over": ("!", f"{WARN} {BOLD}"),
     "parked": ("!", f"{WARN} {BOLD}"),
-}
-PROOF_MEANINGS: dict[str, str] = {
-    "verified": "Your check failed, and passes now on your tests",
-    "tested": "Its own tests fail without its work, and pass with it",
-    "claimed": "Only the agent's word",
+    "shelved": ("!", f"{WARN} {BOLD}"),
+    "open": ("○", MUTED),
+    "undone": ("○", MUTED),
 }
 _DIFF_STYLES = (("+++ ", BOLD), ("--- ", BOLD), ("@@", ACCENT), ("+", GOOD), ("-", BAD))
 
@@ -44,18 +42,24 @@ def verdict(turn: Turn, *, running: bool = False) -> Content:
     return styled(turn.verdict, f"{MUTED} strike" if turn.wrong else MARKS.get(turn.verdict, STALL_MARK)[1])
 
 
-def outcome(name: str) -> Content:
+def outcome(name: str, number: int | None = None) -> Content:
     """What became of a task. The sign and the word say what the colour says."""
     if not name:
         return BLANK
     sign, colour = OUTCOMES[name]
-    return styled(f"{sign} {name}", colour)
+    return styled(f"{sign} {name}" if number is None else f"{sign} {number:,} {name}", colour)
 
 
-def lines_changed(turn: Turn) -> Content:
-    if not (turn.added or turn.removed):
+def lines_changed(work: Turn | TaskRecord | ChangedFile) -> Content:
+    if not (work.added or work.removed):
         return BLANK
-    return join([styled(f"+{turn.added}", GOOD), styled(f"-{turn.removed}", BAD)], " ")
+    return join([styled(f"+{work.added}", GOOD), styled(f"-{work.removed}", BAD)], " ")
+
+
+def path_end(path: Content, width: int) -> Content:
+    """As much of a path as fits. Its end says most."""
+    over = path.cell_length - width
+    return path if over <= 0 else Content("…") + path[over + 1 :]
 
 
 def action(call: Action, *, running: bool = False) -> Content:
@@ -70,6 +74,11 @@ def diff_style(line: str) -> str:
 
 def money(cost: float | None) -> str:
     return "unknown" if cost is None else dollars(cost)
+
+
+def spend(usage: Usage) -> str:
+    """The cost, or the tokens where their price is not known."""
+    return count(usage.uncached, "token") if usage.is_cost_unknown else dollars(usage.cost or 0)
 
 
 def tokens(usage: Usage) -> str:

@@ -44,7 +44,7 @@ class _Reader:
             return None
         if self._tasks.is_stale(optional=status.watching):
             self._tasks.read(optional=status.watching)
-        view = View(status, self._tasks.tasks, self._tasks.problem)
+        view = View(status, self._tasks.tasks, self._tasks.problem, self._tasks.path)
         return view if view.alive or os.path.isdir(status.workspace) else None
 
     def _read_status(self) -> None:

@@ -13,9 +13,7 @@ def clock(moment: float) -> str:
 
 
 def money(usage: Usage) -> str:
-    if usage.cost is not None:
-        return dollars(usage.cost)
-    return "cost unknown" if usage.input or usage.output else dollars(0)
+    return "cost unknown" if usage.is_cost_unknown else dollars(usage.cost or 0)
 
 
 def meter(level: int) -> str:
@@ -27,6 +25,7 @@ def turn_lines(turn: Turn, previous_task: str) -> str:
     marks = [
         f"attempt {turn.attempt}" if turn.attempt > 1 else "",
         turn.outcome if turn.parked or turn.handed_over else "",
+        "refused" if turn.refused and not turn.outcome else "",
         "marked wrong" if turn.wrong else "",
     ]
     verdict = turn.proof or ("verified" if turn.verified else turn.verdict) or "running"

@@ -65,9 +65,8 @@ def say(text: str, root: Path) -> None:
 def answer(text: str, root: Path, words: str, is_order: bool, tasks: str | None) -> None:
     """Answer a parked task, so that it resumes. To a question that you wrote, the answer is a decision."""
     from unstall.settings import load_settings
-    from unstall.tasks import DECIDED, TaskFile, answer_task, find_task_file
+    from unstall.tasks import DECIDED, TaskFile, find_task_file
 
-    folder = StateFolder.of(root)
     file = TaskFile(find_task_file(root, tasks or _status(root).task_file or load_settings(root).tasks))
     waiting = [task.text for task in file.read().waiting]
     chosen = [task for task in waiting if task == words] or [task for task in waiting if words.lower() in task.lower()]
@@ -77,10 +76,7 @@ def answer(text: str, root: Path, words: str, is_order: bool, tasks: str | None)
         raise UnstallError("\n  ".join(("Say which task with --task WORDS:", *map(one_line, chosen or waiting))))
     known = set(file.read().discoveries)
     text = f"Do it: {text}" if is_order else text
-    if folder.has_worker() and not _status(root).watching:
-        client.steer(root, Command("answer", text, chosen[0]))
-    else:
-        file.update(lambda source: answer_task(source, chosen[0], text))
+    client.answer(root, file.path, chosen[0], text)
     if any(DECIDED in fact for fact in set(file.read().discoveries) - known):
         click.echo(f"Decided: {one_line(chosen[0])}\nLater tasks are shown your answer. Nothing was ordered.")
     else:

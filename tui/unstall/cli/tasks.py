@@ -12,6 +12,7 @@ from unstall.errors import UnstallError
 from unstall.text import count, one_line
 
 if TYPE_CHECKING:
+    from unstall.records import TaskRecord
     from unstall.tasks import TaskList
 
 _tag_flag = click.option("--tag", default="", help="The list to take from a Task Master file that has several.")
@@ -61,20 +62,21 @@ def show_tasks(path: Path, tasks: str | None, everything: bool, tag: str, as_jso
         title += f", from {tool}. `unstall import` would write:"
     else:
         found = file.read()
+    records = _records(path.resolve() if path.is_dir() else path.resolve().parent, found)
     if as_json:
         print_json(
             {
                 "project": found.project,
                 "next_auto": found.next_auto.text if found.next_auto else None,
                 "next_human": found.next_human,
-                "tasks": [asdict(task) for task in found.tasks],
+                "tasks": [asdict(task) | _outcome_fields(records.get(task.text)) for task in found.tasks],
                 "discoveries": found.discoveries,
                 "left_out": [asdict(left) for left in found.left_out],
             }
         )
     else:
         click.echo(title)
-        click.echo("\n".join(_report(found, everything)) if found.tasks else NOTHING_FOUND)
+        click.echo("\n".join(_report(found, records, everything)) if found.tasks else NOTHING_FOUND)
         if found.left_out:
             click.echo("\n".join(_left_out(found)))
 
@@ -118,13 +120,25 @@ def _foreign_text(path: Path) -> str:
     return decode(data)
 
 
+def _records(root: Path, found: "TaskList") -> "dict[str, TaskRecord]":
+    from unstall.journal.client import task_records
+    from unstall.report import results_by_text
+
+    return results_by_text(task_records(root), found)
+
+
+def _outcome_fields(record: "TaskRecord | None") -> dict[str, object]:
+    label = record.label if record else ""
+    return {"proof": record and record.proof, "handed_over": label == "handed over", "shelved": label == "shelved"}
+
+
 def _left_out(found: "TaskList") -> Iterator[str]:
     for why in dict.fromkeys(left.why for left in found.left_out):
         yield f"\nLeft out, as {why}:"
         yield from (f"{left.line:>5}  {one_line(left.text, 100)}" for left in found.left_out if left.why == why)
 
 
-def _report(found: "TaskList", everything: bool) -> Iterator[str]:
+def _report(found: "TaskList", records: "dict[str, TaskRecord]", everything: bool) -> Iterator[str]:
     if found.project:
         yield f"ACTIVE_PROJECT  {one_line(found.project)}"
     task = found.next_auto
@@ -137,7 +151,9 @@ def _report(found: "TaskList", everything: bool) -> Iterator[str]:
     for task in shown:
         priority = "" if task.priority is None else f"P{task.priority}  "
         yield f"{task.line:>5}  {task.state:<8} {priority}{one_line(task.text)}"
-        facts = [("check", task.check), *(("after", other) for other in task.after), ("why", task.note)]
+        record = records.get(task.text)
+        outcome = [("proof" if record.proof else "ended", record.label)] if record else []
+        facts = [*outcome, ("check", task.check), *(("after", other) for other in task.after), ("why", task.note)]
         yield from (f"{'':18}{label}  {one_line(value, 400)}" for label, value in facts if value)
     finished = sum(not task.is_open for task in found.tasks)
     hint = " (--all lists them)" if finished and not everything else ""

@@ -1,4 +1,4 @@
-"""The demo's workspace: a small library, its tests and four tasks."""
+"""The demo's workspace: a small library, its tests and five tasks."""
 
 import shlex
 import sys
@@ -6,27 +6,39 @@ from pathlib import Path
 
 SLUGIFY = "Add slugify() to slugs.py"
 TRUNCATE = "Stop truncate() in shorten.py from cutting words"
-HOPELESS = "Make the documentation delightful"
 PLURAL = "Add plural() to words.py"
+HOPELESS = "Show each function in README.md"
+INITIALS = "Add initials() to words.py"
 
+_TEST = """\
+import unittest
+
+from {module} import {function}
+
+
+class Test(unittest.TestCase):
+    def test_{function}(self):
+        self.assertEqual({call}, "{result}")
+"""
 _FILES = {
     "HEARTBEAT.md": "Updating TASKS.md is not progress. Do not restate the next task: do it.\n",
+    "README.md": "# Text utilities\n",
     "slugs.py": '"""Page addresses."""\n',
     "shorten.py": 'def truncate(text, width):\n    return text if len(text) <= width else text[:width] + "..."\n',
     "words.py": '"""Counting in words."""\n',
-    "test_slugs.py": 'from slugs import slugify\n\nassert slugify("Hello, World!") == "hello-world"\n',
-    "test_shorten.py": 'from shorten import truncate\n\nassert truncate("keep going now", 8) == "keep..."\n',
-    "test_words.py": 'from words import plural\n\nassert [plural(1, "cat"), plural(3, "cat")] == ["1 cat", "3 cats"]\n',
+    "test_slugs.py": _TEST.format(module="slugs", function="slugify", call='slugify("Hi, all!")', result="hi-all"),
+    "test_shorten.py": _TEST.format(module="shorten", function="truncate", call='truncate("go on", 4)', result="go..."),
+    "test_words.py": _TEST.format(module="words", function="plural", call='plural(3, "fox")', result="3 foxes"),
 }
 
 
 def check_command(module: str) -> str:
     """The stage puts this Python's folder first on PATH, so that the screen can show a short name."""
-    return f"{shlex.quote(Path(sys.executable).name)} -B test_{module}.py"
+    return f"{shlex.quote(Path(sys.executable).name)} -m unittest test_{module}"
 
 
 def lay_out(root: Path) -> None:
-    tracker = f"""\
+    tasks = f"""\
 ACTIVE_PROJECT: text utilities
 NEXT_AUTO: {SLUGIFY}
 CHECK: {check_command("slugs")}
@@ -36,12 +48,14 @@ NEXT_HUMAN: none
 - [ ] {SLUGIFY}
 - [ ] {TRUNCATE}
   - CHECK: {check_command("shorten")}
-- [ ] {HOPELESS}
 - [ ] {PLURAL}
   - CHECK: {check_command("words")}
+- [ ] {HOPELESS}
+  - CHECK: grep -q slugify README.md
+- [ ] {INITIALS}
 
 ## Discoveries
 """
     root.mkdir()
-    for name, text in (_FILES | {"TASKS.md": tracker}).items():
+    for name, text in (_FILES | {"TASKS.md": tasks}).items():
         (root / name).write_text(text, encoding="utf-8")

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from unstall.demo import model, project
@@ -24,10 +23,10 @@ def staged(slowness: float = 1) -> Iterator[tuple[Path, dict[str, object]]]:
         tempfile.TemporaryDirectory(prefix="unstall-demo-", ignore_cleanup_errors=True) as name,
         _environment(Path(name)),
         _cleared_if_killed(root := Path(name).resolve() / "demo", name),
-        ScriptedServer(partial(model.answer, slowness=slowness)) as server,
+        ScriptedServer(model.ScriptedModel(slowness)) as server,
     ):
         project.lay_out(root)
-        flags = {"model": "scripted", "base_url": server.url, "api": "responses", "interval": 1.5 * slowness}
+        flags = {"model": "scripted", "base_url": server.url, "api": "responses", "interval": slowness}
         yield root, flags | {"sandbox": "off" if sandbox_problem() else "on"}
 
 

@@ -95,8 +95,9 @@ def find_record(records: "list[TaskRecord]", words: str) -> "TaskRecord":
     return found[-1]
 
 
-def to_roll_back(records: "list[TaskRecord]") -> "TaskRecord | None":
-    """The parked task whose work holds the run, or else the last one that was shelved."""
+def to_roll_back(records: "list[TaskRecord]", task_id: int = 0) -> "TaskRecord | None":
+    """The parked task with that id, or else the one whose work holds the run, or else the last that was shelved."""
+    records = [record for record in records if task_id in (0, record.id)]
     parked = (record for record in records if record.outcome == "parked" and (record.holding or record.shelved))
     return max(parked, key=lambda record: (record.holding, record.ended), default=None)
 
@@ -126,6 +127,24 @@ def task_diff(root: Path, record: "TaskRecord") -> str:
     from unstall.workspace.diffs import unified_diff
 
     return unified_diff(task_changes(root, record), _LARGEST_DIFF)
+
+
+def why_no_diff(record: "TaskRecord") -> str:
+    if record.file_count and record.outcome in ("landed", "handed_over", "parked"):
+        return "Its change is no longer in the snapshots (`snapshots_mb`)."
+    return "It has changed no file."
+
+
+def answer(root: Path, task_file: Path, task: str, text: str) -> None:
+    """Answers the waiting task with that text. Where a worker keeps the task file, the answer goes through it."""
+    from unstall.tasks import TaskFile, answer_task
+
+    folder = StateFolder.of(root)
+    status = read_status(folder)
+    if folder.has_worker() and not (status and status.watching):
+        steer(root, Command("answer", text, task))
+    else:
+        TaskFile(task_file).update(lambda source: answer_task(source, task, text))
 
 
 def kept_versions(root: Path) -> list[KeptVersion]:

@@ -26,7 +26,7 @@ Verb = Literal[
     "answer",  # task, text
     "wrong",  # turn
     "keep",
-    "rollback",
+    "rollback",  # task_id, if the person chose one
     "undo",  # what was put back in the task file on a guess
     "restore",  # version
     "accept",  # task_id

@@ -107,6 +107,10 @@ class Journal:
         except _UNREADABLE as error:
             raise report_damage(self.folder.journal, error) from error
 
+    def data_version(self) -> int:
+        """It changes whenever another connection has written."""
+        return int(self._one("PRAGMA data_version"))
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._db:

@@ -25,6 +25,7 @@ from unstall.worker.turn import PlayedTurn
 from unstall.workspace.snapshots import Snapshots
 
 _SUMMARY_KEPT = 2_000
+_BARE_CLAIM = re.compile(r"^[ *_]*done[ *_.!]*$", re.IGNORECASE | re.MULTILINE)
 _UNCERTAIN = (
     "It vanished from this file, or its check changed, while the agent was at work, and was put back. "
     "If that edit was yours, make it again. If not, answer to let it run."
@@ -56,6 +57,7 @@ class Conclusion:
             proof=judged.ruling.proof if lands else None,
             parked=decision.ends_task and not lands,
             handed_over=decision.step == "hand_over",
+            refused=bool(judged.ruling.refusal),
             warnings=(*played.log.notices, *judged.ruling.flags, *_attempt_note(task, decision)),
         )
         row, detail = self.recorder.judged(row, judged.evidence, _explained(judged, decision), played.prompt)
@@ -64,7 +66,7 @@ class Conclusion:
             self.backlog.save(task)
             self.backlog.update(task.id, waits_for=needed)
             if decision.step != "continue":
-                summary = clip(own_words(detail.reply).strip(), _SUMMARY_KEPT)
+                summary = clip(_BARE_CLAIM.sub("", own_words(detail.reply)).strip(), _SUMMARY_KEPT)
                 self.journal.save(outcomes.KEY, Pending(task.id, decision, judged.ruling, summary))
 
         self.recorder.finish(row, detail, save_state)

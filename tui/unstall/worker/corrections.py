@@ -42,7 +42,7 @@ class Corrections:
             case "keep":
                 return self.keep()
             case "rollback":
-                return await self._roll_back()
+                return await self._roll_back(command.task_id)
             case "accept":
                 return self._accept(self._finished(command.task_id))
             case "send_back":
@@ -112,10 +112,10 @@ class Corrections:
             raise UnstallError(f"Nothing was undone: its commits cannot be reverted. {one_line(str(error))}") from error
         self.backlog.update(record.id, commits=())
 
-    async def _roll_back(self) -> str:
-        """Takes a parked task's work away for good: that which holds the run, or else the last that was shelved."""
+    async def _roll_back(self, task_id: int) -> str:
+        """Takes a parked task's work away for good."""
         self.backlog.read()
-        if not (record := to_roll_back(self.journal.task_records("parked"))):
+        if not (record := to_roll_back(self.journal.task_records("parked"), task_id)):
             raise UnstallError("No parked task has half-done work here.")
         task = self.backlog.get(record.id)
         await self._revert_commits(record, "Roll back")

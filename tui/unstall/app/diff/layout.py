@@ -6,6 +6,7 @@ from itertools import accumulate
 from rich.cells import cell_len
 from textual.content import Content
 
+from unstall.app import words
 from unstall.app.diff.parsing import CODE, parse_diff
 from unstall.app.diff.syntax import coloured, lexer_for, passage_starts
 from unstall.app.styled_text import BAD, BLANK, BOLD, GOOD, MUTED, heading, safe, styled
@@ -76,8 +77,7 @@ class DiffRows:
 
     def _file_heading(self, path: str, change: str) -> Content:
         title = f"{path} ({change})" if change else path
-        over = len(title) + 4 - self._width
-        return heading(f"…{title[over + 1 :]}" if over > 0 else title, self._width)  # The end of a path says most.
+        return heading(words.path_end(styled(title), self._width - 3).plain, self._width)
 
     def _line_at(self, row: int) -> int:
         return bisect_right(self._first_rows, row) - 1

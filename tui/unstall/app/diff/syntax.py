@@ -9,6 +9,7 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 from textual.content import Content, Span
 
+from unstall.app.diff.changed_words import changed_words
 from unstall.app.diff.parsing import CODE, DiffLine
 from unstall.app.styled_text import ACCENT, BOLD, MUTED, WARN
 
@@ -56,6 +57,8 @@ def coloured(passage: Sequence[DiffLine]) -> list[Content]:
             side = [i for i, line in enumerate(passage) if line.kind in (sign, " ") and len(line.text) <= _LONGEST_LINE]
             for index, spans in zip(side, _spans([passage[i].text for i in side], lexer), strict=False):
                 contents[index] = Content(passage[index].text, spans)
+    for index, span in changed_words(passage):
+        contents[index] = contents[index].stylize(span.style, span.start, span.end)
     return contents
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
+from unstall.app import words
 from unstall.app.styled_text import GOOD, MUTED, WARN, join, styled, wrap
 from unstall.app.view import View
 
@@ -18,6 +19,4 @@ def files(view: View, width: int, height: int) -> Iterator[Content]:
         at = time.strftime("%H:%M:%S" if width >= 44 else "%H:%M" if width >= 34 else "", time.localtime(event.at))
         start = join([styled(at, MUTED), styled(f"{event.role:<8}", GOOD if event.role == "work" else WARN)], " ")
         name = join([styled(event.name), styled(event.remark, MUTED)], " ")
-        over = name.cell_length - (width - start.cell_length)
-        # The end of a path says most.
-        yield start + (name if over <= 0 else Content("…") + name[over + 1 :])
+        yield start + words.path_end(name, width - start.cell_length)

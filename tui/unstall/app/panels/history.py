@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from textual.content import Content
 
 from unstall.app import words
-from unstall.app.styled_text import BLANK, MUTED, WARN, join, spread, styled, wrap
+from unstall.app.styled_text import BAD, BLANK, MUTED, WARN, join, spread, styled, wrap
 from unstall.app.view import View
 from unstall.app.widgets import Rows, tell
 from unstall.journal.store import Journal
@@ -109,6 +109,8 @@ def _tags(turn: Turn) -> list[Content]:
     if turn.outcome:
         outcome = words.outcome(turn.outcome)
         return [join([arrow, outcome], " "), outcome, outcome[:1]]
+    if turn.refused:
+        return [styled("✗ refused", BAD), styled("✗", BAD)]
     rung = styled(f"↑ {turn.rung}", WARN) if arrow else BLANK
     if turn.attempt > 1:
         attempt, number = styled(f"attempt {turn.attempt}", MUTED), styled(f"#{turn.attempt}", MUTED)

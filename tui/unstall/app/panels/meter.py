@@ -5,7 +5,7 @@ from textual.content import Content
 from unstall.app import words
 from unstall.app.styled_text import BAD, BLANK, BOLD, GOOD, MUTED, WARN, join, spread, styled, wrap
 from unstall.app.view import View
-from unstall.records import FULL, LADDER
+from unstall.records import FULL, LADDER, UNMOVED_WORTH_SAYING
 
 _COLOURS = (GOOD, WARN, WARN, BAD, BAD)
 
@@ -14,6 +14,9 @@ def meter(view: View, width: int, height: int) -> list[Content]:
     level = min(view.status.meter, FULL)
     ladder = _ladder(view, _COLOURS[level])
     reason = styled(view.status.reason) or styled("Not stalled.", MUTED)
+    if view.status.unmoved >= UNMOVED_WORTH_SAYING:
+        busywork = styled(f"{view.status.unmoved} turns of edits have got the task no further.", WARN)
+        reason = join([busywork, styled(view.status.reason)], " ")
     if height >= 4:
         lines = [level_bar(level, width), ladder]
     else:

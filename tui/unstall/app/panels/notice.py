@@ -17,16 +17,16 @@ from unstall.text import count
 _NEXT_STEPS: dict[State, tuple[str, ...]] = {
     "paused": ("pause",),
     "needs_human": ("answer", "edit"),
-    "finished": ("edit",),
+    "finished": ("review", "edit"),
     "failed": ("resume",),
     "stopped": ("resume",),
 }
 _LABELS = {"pause": "resume", "resume": "start the worker"}
 
 
-def notice(view: View, keymap: Keymap, banner: str, away: str, width: int, height: int) -> Iterator[Content]:
+def notice(view: View, keymap: Keymap, away: str, width: int, height: int) -> Iterator[Content]:
     most = max(height // 5, 2)
-    for colour, text, actions in _notices(view, banner, away):
+    for colour, text, actions in _notices(view, away):
         hints = join(keymap.hint(name, _LABELS.get(name, "")) for name in actions if not refusal(name, view))
         *lines, last = wrap(text, width - 2, most)
         together = join([last, hints], "   ")
@@ -34,10 +34,10 @@ def notice(view: View, keymap: Keymap, banner: str, away: str, width: int, heigh
         yield from (styled("▌ ", colour) + line for line in lines)
 
 
-def _notices(view: View, banner: str, away: str) -> Iterator[tuple[str, Content, tuple[str, ...]]]:
+def _notices(view: View, away: str) -> Iterator[tuple[str, Content, tuple[str, ...]]]:
     status = view.status
-    if banner:
-        yield ACCENT, styled(banner, ACCENT), ()
+    if view.banner:
+        yield ACCENT, styled(view.banner, ACCENT), ()
     if status.permission:
         yield WARN, styled("The agent asks: ", f"{WARN} {BOLD}") + styled(status.permission), ("allow", "deny")
     elif status.half_done and status.state == "needs_human":
@@ -46,7 +46,7 @@ def _notices(view: View, banner: str, away: str) -> Iterator[tuple[str, Content,
     elif view.task_problem:
         yield BAD, styled(view.task_problem), ("edit",)
     elif status.state == "needs_human" and view.waiting:  # The note would only repeat NEXT_HUMAN.
-        yield WARN, styled("Nothing else can run until you answer."), ("answer", "edit")
+        yield WARN, styled("Nothing else can run until you answer."), ("review", "answer", "edit")
     elif status.note or status.state in _NEXT_STEPS:
         name, colour = state(view)
         yield colour, styled(status.note or f"{name.capitalize()}."), _NEXT_STEPS.get(status.state, ())

@@ -11,7 +11,8 @@ from unstall.app.view import View
 from unstall.tasks import Task
 from unstall.text import count, duration
 
-_SIGNS = {"ready": ("○", MUTED), "active": ("○", MUTED), "blocked": ("!", WARN), "done": ("✓", GOOD)}
+# For a task with no outcome of its own. One that a person ticked has no proof, so it gets no tick mark.
+_SIGNS = {"ready": ("○", MUTED), "active": ("○", MUTED), "blocked": ("!", WARN), "done": ("x", MUTED)}
 
 
 def current_task(view: View, width: int, height: int) -> list[Content]:
@@ -63,7 +64,8 @@ def _effort(view: View) -> Content:
     else:
         age = view.now - status.last_work
         work = f"last real work {duration(age)} ago" if age >= 60 else "real work just now"
-    return styled(f"{count(status.task_turns, 'turn')}, {work}", MUTED)
+    attempt = f"attempt {status.attempt}, " if status.attempt > 1 else ""
+    return styled(f"{attempt}{count(status.task_turns, 'turn')}, {work}", MUTED)
 
 
 def _next_human(view: View) -> Content:
@@ -74,7 +76,7 @@ def _next_human(view: View) -> Content:
 def task_line(task: Task, view: View) -> Content:
     if task.text == view.task:
         return styled("● ", ACCENT) + styled(task.text, BOLD)
-    sign, colour = _SIGNS.get(task.state, ("–", MUTED))
+    sign, colour = words.OUTCOMES.get(view.labels.get(task.text, "")) or _SIGNS.get(task.state, ("–", MUTED))
     return styled(f"{sign} ", colour) + styled(task.text, "" if task.is_open else MUTED)
 
 
@@ -87,7 +89,8 @@ def backlog(view: View, width: int, height: int) -> Iterator[Content]:
     if not shown:
         yield styled("No tasks.", MUTED)
     for task in shown:
-        yield join([task_line(task, view), styled(task.note, WARN) if task.state == "blocked" else BLANK])
+        line = join([task_line(task, view), styled(task.note, WARN) if task.state == "blocked" else BLANK])
+        yield spread(line, words.outcome(view.labels.get(task.text, ""))[2:], width)
 
 
 def backlog_count(view: View) -> str:

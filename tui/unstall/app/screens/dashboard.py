@@ -22,6 +22,7 @@ from unstall.app.view import View
 from unstall.app.widgets import Lines
 from unstall.journal.store import Journal
 from unstall.records import Detail, Turn
+from unstall.report import awaits_review
 from unstall.text import count, one_line
 
 _ON_THE_BAR = (
@@ -41,10 +42,9 @@ _ON_THE_BAR = (
 
 
 class Dashboard(WorkspacePage):
-    def __init__(self, keymap: Keymap, view: View, journal: Journal, banner: str, size: Size) -> None:
+    def __init__(self, keymap: Keymap, view: View, journal: Journal, size: Size) -> None:
         super().__init__(keymap, view)
         self._journal = journal
-        self._banner = banner
         self.away = ""
         self.history = History(journal, view)
         self._clock = Lines(lambda width, _: header.clock(self.view, time.time(), width), id="clock")
@@ -88,9 +88,11 @@ class Dashboard(WorkspacePage):
         yield self.key_bar()
 
     def on_mount(self) -> None:
-        self._ticker = self.set_interval(1, self._clock.redraw, pause=True)
+        self._ticker = self.set_interval(1, self._clock.redraw, pause=not self.view.moving)
 
     def redraw(self) -> None:
+        if not self.is_mounted:  # Another page opened first. This one catches up when it appears.
+            return
         self.history.show(self.view)
         self._label()
         if self.view.moving:
@@ -100,7 +102,7 @@ class Dashboard(WorkspacePage):
         super().redraw()
 
     def _draw_notice(self, width: int, height: int) -> Iterable[Content]:
-        return notice(self.view, self.keymap, self._banner, self.away, width, self.app.size.height)
+        return notice(self.view, self.keymap, self.away, width, self.app.size.height)
 
     def _label(self) -> None:
         view = self.view
@@ -136,6 +138,8 @@ class Dashboard(WorkspacePage):
         paused = view.status.state == "paused"
         hints = [keymap.hint("back", "clear filter")] if self.history.filter else []
         hints += [] if self.history.following else [keymap.hint("bottom")]
+        if to_review := sum(map(awaits_review, view.records)):
+            hints.append(keymap.hint("review", f"review {to_review:,}"))
         hints += [
             keymap.hint(name, "resume" if name == "pause" and paused else "")
             for name in _ON_THE_BAR

@@ -12,6 +12,7 @@ from unstall.app.screens.page import TextPage
 from unstall.app.styled_text import ACCENT, BLANK, BOLD, MUTED, column, heading, labelled, styled
 from unstall.app.view import View
 from unstall.records import Verdict
+from unstall.report import MEANINGS
 
 _VERDICTS: dict[Verdict, str] = {
     "done": "The task is finished",
@@ -30,15 +31,17 @@ _TWO_COLUMNS = 112
 
 
 class HelpPage(TextPage):
-    def __init__(self, keymap: Keymap, view: View) -> None:
+    def __init__(self, keymap: Keymap, view: View, *, from_review: bool) -> None:
         super().__init__(keymap, view, "Help", self._text)
+        general = ("Steer", "Answer", "Look", "Leave")
+        self._groups = ("Review", *general) if from_review else (*general, "Review")
 
     async def act(self, name: str) -> bool:
         return await super().act("back" if name == "help" else name)
 
     def _text(self, width: int) -> Iterator[Content]:
         column_width = (width - 4) // 2 if width >= _TWO_COLUMNS else width
-        left = [line for group in ("Steer", "Answer", "Look", "Leave") for line in self._group(group, column_width)]
+        left = [line for group in self._groups for line in self._group(group, column_width)]
         right = [*self._group("Move", column_width), *_legend(column_width)]
         if column_width == width:
             yield from (*left, *right)
@@ -62,6 +65,6 @@ def _legend(width: int) -> Iterator[Content]:
     yield heading("Verdicts", width)
     for verdict, meaning in _VERDICTS.items():
         yield from labelled(words.mark(verdict) + styled(f" {verdict:<13}"), styled(meaning, MUTED), width)
-    yield from (BLANK, heading("Proofs", width))
-    for proof, meaning in words.PROOF_MEANINGS.items():
-        yield from labelled(column(words.outcome(proof), 15), styled(meaning, MUTED), width)
+    yield from (BLANK, heading("Outcomes", width))
+    for label, meaning in MEANINGS.items():
+        yield from labelled(column(words.outcome(label), 15), styled(meaning, MUTED), width)

@@ -1,6 +1,6 @@
 """What every screen has in common: a bar of keys, and a chance to act on each."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -12,12 +12,14 @@ from unstall.app.refusals import refusal
 from unstall.app.styled_text import fitting, join
 from unstall.app.view import View
 from unstall.app.widgets import Lines, Pager
-from unstall.records import Turn
+from unstall.records import TaskRecord, Turn
 
 Hints = tuple[Iterable[Content], Iterable[Content]]  # those shown as far as they fit, and those that end the bar
 
 
 class Page(Screen[None], inherit_bindings=False):
+    HAS_REVIEW_KEYS = False
+
     def __init__(self, keymap: Keymap) -> None:
         super().__init__()
         self.keymap = keymap
@@ -37,7 +39,8 @@ class Page(Screen[None], inherit_bindings=False):
             lines.redraw()
 
     def on_screen_resume(self) -> None:
-        self.redraw()
+        if self.is_mounted:
+            self.redraw()
 
     def hints(self) -> Hints:
         return (), [self.keymap.hint("back")]
@@ -63,6 +66,10 @@ class WorkspacePage(Page):
         return None
 
     @property
+    def selected_record(self) -> TaskRecord | None:
+        return None
+
+    @property
     def selected_task(self) -> str:
         return ""
 
@@ -79,7 +86,7 @@ class WorkspacePage(Page):
 class TextPage(WorkspacePage):
     """A page that is one scrolling text."""
 
-    def __init__(self, keymap: Keymap, view: View, title: str, text: Callable[[int], Iterable[Content]]) -> None:
+    def __init__(self, keymap: Keymap, view: View, title: str, text: Callable[[int], Iterator[Content]]) -> None:
         super().__init__(keymap, view)
         self.pager = Pager(text, id="page", title=title)
 

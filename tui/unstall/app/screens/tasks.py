@@ -6,15 +6,16 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from unstall.app import words
+from unstall.app.background import read_in_thread
 from unstall.app.keys import Keymap
 from unstall.app.panels.task import backlog_count, task_line
 from unstall.app.screens.page import Hints, WorkspacePage
-from unstall.app.slow_queries import read_in_thread
-from unstall.app.styled_text import BAD, BLANK, MUTED, WARN, labelled, spread, styled
+from unstall.app.styled_text import BAD, BLANK, MUTED, WARN, column, join, labelled, spread, styled
 from unstall.app.view import View
 from unstall.app.widgets import Lines, Rows
 from unstall.journal.folder import StateFolder
 from unstall.journal.store import Journal, Totals
+from unstall.report import MEANINGS
 from unstall.tasks import Task
 from unstall.text import count
 
@@ -67,10 +68,11 @@ class TasksPage(WorkspacePage):
         if not (totals := self._totals.get(text)):
             return line
         stalls = (
-            styled(f"{count(totals.stalled, 'stall') if totals.stalled else '':>11}", BAD) if width >= 70 else BLANK
+            styled(f"{count(totals.stalled, 'stall') if totals.stalled else '':>11}", BAD) if width >= 90 else BLANK
         )
         turns = styled(f"{count(totals.turns, 'turn'):>10}", MUTED)
-        return spread(line, stalls + turns + styled(f"{words.money(totals.usage.cost):>9}"), width)
+        label = column(words.outcome(self.view.labels.get(text, ""))[2:], 11)
+        return spread(line, label + stalls + turns + styled(f"{words.money(totals.usage.cost):>9}"), width)
 
     def _about(self, width: int, height: int) -> Iterator[Content]:
         if not self._tasks:
@@ -78,16 +80,17 @@ class TasksPage(WorkspacePage):
         text, task = self._tasks[self._rows.cursor]
         totals = self._totals.get(text)
         state = f"{task.state}, line {task.line}" if task else "not in the task file"
+        label = self.view.labels.get(text, "")
         facts = {
             "task": styled(text) if len(text) > width - 32 else BLANK,
-            "state": styled(state + (", verified" if totals and totals.verified else "")),
+            "state": join([styled(state), words.outcome(label), styled(MEANINGS.get(label, ""), MUTED)]),
             "waits": styled(task.note if task else "", WARN),
             "check": styled(task.check if task else ""),
             "tokens": styled(words.tokens(totals.usage) if totals else ""),
         }
-        for label, value in facts.items():
+        for name, value in facts.items():
             if value:
-                yield from labelled(styled(f"{label:<8}", MUTED), value, width, 2)
+                yield from labelled(styled(f"{name:<8}", MUTED), value, width, 2)
 
     async def act(self, name: str) -> bool:
         if self._rows.move(name):
@@ -100,4 +103,6 @@ class TasksPage(WorkspacePage):
         return True
 
     def hints(self) -> Hints:
-        return [self.keymap.hint("open", "its turns"), *self.usable_hints("answer", "edit")], [self.keymap.hint("back")]
+        return [self.keymap.hint("open", "its turns"), *self.usable_hints("review", "answer", "edit")], [
+            self.keymap.hint("back")
+        ]

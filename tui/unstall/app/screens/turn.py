@@ -27,6 +27,7 @@ from unstall.app.styled_text import (
 from unstall.app.view import View
 from unstall.journal.store import Journal
 from unstall.records import Action, CheckResult, Detail, Turn
+from unstall.report import MEANINGS
 from unstall.text import count, duration
 
 
@@ -121,7 +122,7 @@ def _facts(turn: Turn, running: bool) -> Iterator[tuple[str, Content]]:
     yield "why", styled(turn.reason)
     yield from (("warning", styled(warning, WARN)) for warning in turn.warnings)
     yield "task", styled(turn.task)
-    yield "outcome", join([words.outcome(turn.outcome), styled(words.PROOF_MEANINGS.get(turn.outcome, ""), MUTED)])
+    yield "outcome", join([words.outcome(turn.outcome), styled(MEANINGS.get(turn.outcome, ""), MUTED)])
     yield "attempt", styled(str(turn.attempt) if turn.attempt > 1 else "")
     yield "rung", styled(turn.rung) + styled(f", leaving the meter at {turn.meter}" if turn.verdict else "", MUTED)
     started = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn.started))

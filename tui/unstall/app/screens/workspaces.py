@@ -108,7 +108,7 @@ class WorkspacesPage(Page):
             level_bar(view.status.meter, _METER_WIDTH),
             styled(view.tasks_done),
             styled(view.spend_today, "" if view.status.today_turns else MUTED),
-            _task(view),
+            _task_or_problem(view),
         ]
         return self._columns(cells, width)
 
@@ -145,7 +145,7 @@ def _names(views: Mapping[StateFolder, View]) -> dict[StateFolder, str]:
     }
 
 
-def _task(view: View) -> Content:
+def _task_or_problem(view: View) -> Content:
     if view.task_problem:
         return styled(view.task_problem, BAD)
     if view.status.state in ("failed", "limit"):
