@@ -41,6 +41,10 @@ def test_beside_boxes_nothing_else_runs_even_once_they_are_ticked(remarks):
     assert parse(source).next_human is None
 
 
+def test_rules_at_the_top_do_not_run_once_every_box_has_moved_to_done():
+    assert run_order("1. Add an entry when you begin.\n## Done\n- [x] Ship it\n") == []
+
+
 def test_a_guess_that_is_dropped_is_reported():
     (left,) = parse("- [ ] Ship it\n- Paint it\n").left_out
     assert (left.line, left.text) == (2, "Paint it")
@@ -55,6 +59,7 @@ def test_a_guess_that_is_dropped_is_reported():
         "## Base\n| # | Task |\n|-|-|\n| 1 | One |\n## Top\n| # | Task |\n|-|-|\n| 2 | Two |\n",
         "## Backlog\n### Before the next release\n| Task |\n|-|\n| One |\n| Two |\n",
         "## T-1 One\nStatus: open\n\nSo far:\n- ✅ A part\n## T-2 Two\nStatus: open\n- Exit criteria:\n  - [ ] Fast\n",
+        "## To do\n### Before the release\n| Task |\n|-|\n| One |\n### Soon after\n- [ ] Two\n",
         "- [x] Old\n\x1b[1;32m- [ ] One\x1b[0m\n- [\u200b ] Two\n",
     ],
 )
@@ -116,7 +121,7 @@ git commit
 """
 
 
-@pytest.mark.parametrize("plan", [SPEC_KIT, KIRO, OPENSPEC, SUPERPOWERS])
+@pytest.mark.parametrize("plan", [SPEC_KIT, re.sub(r"Phase \d: ", "", SPEC_KIT), KIRO, OPENSPEC, SUPERPOWERS])
 def test_a_plan_runs_in_its_own_order(plan):
     assert [re.search(r"\b[A-D]\b", text)[0] for text in run_order(plan)] == list("ABCD")
 

@@ -40,6 +40,7 @@ _EMPHASIS = re.compile(r"(?<!\w)(?:\*+|_+|`)")
 _STRUCK = re.compile(r"~~.+~~")
 _IDENTIFIER = re.compile(r"[*\[`]*((?:[A-Za-z]{1,10}-?|#|[Tt]ask )\d+[a-z]?|\d+(?:\.\d+)*)\b")
 _PHASE = re.compile(r"\W*(?i:phase|stage|step|milestone|task|chunk|[ée]tape|阶段)(?: ?\d| [A-Z]\b)")
+_PLAN_STEP = re.compile(r"\W*T\d{3}\b")
 _COMPLETE = re.compile(r"\s*(?:[-—–:(\[*✅]+\s*|\s(?=COMPLETE))((?i:complete))\W*$")
 
 
@@ -227,7 +228,19 @@ def identifier(text: str) -> str:
 
 
 def is_phase(heading: Node) -> bool:
-    """Whether it opens a numbered part of a plan: "Phase 2: Models", or "2. Models" above a task 2.1."""
-    number = identifier(heading.text)
-    steps = (title(child).text for child in heading.children if box(child))
-    return bool(_PHASE.match(heading.text) or (number.isdigit() and next(steps, "").startswith(f"{number}.")))
+    """Whether it opens a part of a plan: "Phase 2", "2. Models" above a task 2.1, or any topic above a task T004."""
+    if _PHASE.match(heading.text):
+        return True
+    number, step = identifier(heading.text), _first_step(heading)
+    if number.isdigit() and step.startswith(f"{number}."):
+        return True
+    return bool(_PLAN_STEP.match(step)) and not words.section(heading.text) and words.priority(heading.text) is None
+
+
+def _first_step(heading: Node) -> str:
+    for node in heading.children:
+        if box(node):
+            return title(node).text
+        if node.kind == "heading" and (step := _first_step(node)):
+            return step
+    return ""

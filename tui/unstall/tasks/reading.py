@@ -31,15 +31,12 @@ def _drop_guesses(outline: Outline) -> None:
     Whether a task is finished plays no part, or notes would turn into tasks as the night goes on.
     """
     has_marks = any(entry.is_marked for entry in outline.entries)
-    has_list = (
-        bool(outline.keys("auto"))
-        or any(kind in ("ready", "active", "backlog") for kind, _ in outline.sections)
-        or any(entry.form != "bullet" and entry.scope.state not in CLOSED for entry in outline.entries)
-    )
+    has_section = any(kind in ("ready", "active", "backlog") for kind, _ in outline.sections)
+    has_list = has_section or bool(outline.keys("auto")) or any(entry.form != "bullet" for entry in outline.entries)
     for entry in reversed(outline.entries):
         entry.children = [child for child in entry.children if child not in outline.unmarked]
         is_bare = entry.form == "bullet" and entry.scope.section == "title" and not entry.marks
-        is_outranked = (is_bare and has_list) or (has_marks and entry.is_guess and (not is_bare or entry.scope.topics))
+        is_outranked = has_list if is_bare else has_marks and entry.is_guess
         if is_outranked and not entry.children and entry.scope.state not in CLOSED:
             outline.unmarked.add(entry)
     outline.entries = [entry for entry in outline.entries if entry not in outline.unmarked]

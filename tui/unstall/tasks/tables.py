@@ -52,7 +52,7 @@ def task_rows(table: Node, scope: Scope, *, listed: bool) -> list[Entry]:
     if any(stated):
         return rows
     for entry in rows:
-        entry.is_guess = not listed or scope.is_unsure
+        entry.is_guess = not listed
     return rows if listed or ("id" in names and "status" not in names and scope.section != "prose") else []
 
 
