@@ -16,7 +16,9 @@ import psutil
 
 from benchmarks.faulty import LAST_LINE, SANDBOX, FaultyModel, start_worker, workspace
 from unstall.demo.server import ScriptedServer
+from unstall.journal import client
 from unstall.journal.folder import StateFolder
+from unstall.journal.inbox import Command
 from unstall.journal.store import Journal
 from unstall.tasks import TaskFile
 
@@ -93,6 +95,25 @@ def damage(root, task_count, turns, printed):
         yield "a command ran twice"
 
 
+def work_files(root):
+    paths = [*root.glob("*.py"), *root.glob("built/*.py"), *root.glob("ran.txt")]
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+
+def lost_edits(root, number, before):
+    """Recovers the killed turn, and undoes its edits as a person would. `before` is the files as it found them."""
+    changed = [name for name, data in work_files(root).items() if data != before.get(name)]
+    client.catch_up(root)
+    seen = recorded_turns(StateFolder.of(root))[number - 1].changed
+    yield from (f"the killed turn's edit of {name} was not seen" for name in changed if name not in seen)
+    for name in (name for name in changed if name in before):
+        kept = [each for each in client.kept_versions(root) if (each.path, each.turn) == (name, number)]
+        if kept:
+            client.steer(root, Command("restore", version=kept[0].id))
+        if (root / name).read_bytes() != before[name]:
+            yield f"the killed turn's edit of {name} could not be undone"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
@@ -102,7 +123,14 @@ def main():
     task_count = 20 + options.kills * TASKS_PER_KILL
     printed, turns, problems, start_up, early = [], [], [], 0, 0
 
-    with workspace(task_count) as root, ScriptedServer(model) as server:
+    found_by_turn, undone = {}, 0
+
+    def answer(request):
+        if request.starts_turn:
+            found_by_turn["last"] = work_files(root)
+        return model(request)
+
+    with workspace(task_count) as root, ScriptedServer(answer) as server:
         for kill in range(1, options.kills + 1):
             prompts_before, turns_before = model.played.total(), len(turns)
             if start_up and chance.random() < DURING_START:
@@ -114,8 +142,14 @@ def main():
             turns = recorded_turns(StateFolder.of(root))
             found = list(damage(root, task_count, turns, printed))
             # The server is a second witness. A turn is recorded just before its prompt is sent.
-            if (len(turns) - turns_before) - (model.played.total() - prompts_before) not in (0, 1):
+            unsent = (len(turns) - turns_before) - (model.played.total() - prompts_before)
+            if unsent not in (0, 1):
                 found.append("the journal and the server disagree on how many turns began")
+            # Every other killed turn is left for the next worker to recover.
+            was_killed_at_work = len(turns) > turns_before and not (unsent or turns[-1].verdict)
+            if was_killed_at_work and kill % 2 and work_files(root) != found_by_turn["last"]:
+                found += lost_edits(root, len(turns), found_by_turn["last"])
+                undone += 1
             for problem in found:
                 print(f"kill {kill}: {problem}", flush=True)
             problems += found
@@ -125,6 +159,7 @@ def main():
     interrupted = sum("before it had judged" in turn.reason or not turn.verdict for turn in turns)
     print(f"{options.kills} kills ({early} during start-up, {interrupted} in a turn), sandbox {SANDBOX}")
     print(f"{len(turns)} turns: {dict(Counter(turn.verdict or 'open' for turn in turns))}")
+    print(f"{undone} killed turns had their edits looked for and undone")
     print(f"{len(problems)} problems; {strays} stray temporary files")
     return bool(problems)
 

@@ -22,8 +22,11 @@ day_usd = 1_000_000
 
 
 def edit(turn):
-    content = "".join(f"value_{line} = {line * turn}\n" for line in range(20))
-    return Answer(calls=(Call("write_file", {"path": "text.py", "content": content}),))
+    """Each turn adds new lines, since rewriting the same ones turn after turn is busywork."""
+    lines = "".join(f"value_{turn}_{line} = {line * turn}\n" for line in range(20 if turn == 1 else 2)) + "# more\n"
+    if turn == 1:
+        return Answer(calls=(Call("write_file", {"path": "text.py", "content": lines}),))
+    return Answer(calls=(Call("edit_file", {"path": "text.py", "old": "# more\n", "new": lines}),))
 
 
 def editing(turn):
@@ -31,7 +34,7 @@ def editing(turn):
 
 
 def editing_by_shell(turn):
-    return [Answer(calls=(Call("shell", {"command": f"echo 'value = {turn}' > text.py"}),)), Answer("Edited.")]
+    return [Answer(calls=(Call("shell", {"command": f"echo 'value_{turn} = {turn}' >> text.py"}),)), Answer("Edited.")]
 
 
 def silent(turn):

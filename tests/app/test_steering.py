@@ -56,7 +56,7 @@ async def test_each_key_sends_its_command(stage):
 
 def test_every_verb_has_a_way_in():
     in_other_tests = {"answer", "accept", "send_back", "undo_task"}
-    assert {command.verb for *_, command in WAYS_IN} | in_other_tests == set(get_args(Verb)) - {"restore"}
+    assert {command.verb for *_, command in WAYS_IN} | in_other_tests == set(get_args(Verb)) - {"restore", "snapshot"}
 
 
 async def test_answering_picks_among_the_waiting_tasks(stage):

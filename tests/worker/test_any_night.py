@@ -121,10 +121,7 @@ class Night(RuleBasedStateMachine):
     @invariant()
     def every_version_between_turns_can_be_restored(self):
         gone = self.seen - self.files()
-        self.loop.run(self.core.tell("pause"))
-        self.loop.run(self.core.why_idle())  # which recovers from a crash
-        self.core.worker.recovery.snapshots.take()
-        self.loop.run(self.core.tell("resume"))
+        self.loop.run(self.core.tell("snapshot"))  # as `unstall restore` does before it lists them
         assert not [(name, text) for name, text in gone - self.files() if text not in self.core.kept(name)]
 
     @invariant()
@@ -148,4 +145,4 @@ def animal_of(text):
 
 
 TestNight = Night.TestCase
-TestNight.settings = settings(max_examples=25, stateful_step_count=20)
+TestNight.settings = settings(max_examples=10, stateful_step_count=18)

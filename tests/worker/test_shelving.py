@@ -13,9 +13,11 @@ TASKS = "- [ ] Add refunds to cart.py\n- [ ] Create VERSION\n"
 STUCK = "NEEDS_HUMAN: which currency?"
 HALF = write("cart.py", CART + REFUND)
 VERSION = turn("DONE", write("VERSION", "1\n"))
-TESTS = "import unittest\nimport n\n\nclass T(unittest.TestCase):\n" + "".join(
-    f"    def test_{k}(self):\n        self.assertGreater(n.N, {k})\n" for k in range(3)
-)
+TESTS = """. ./n.conf
+echo 1..3
+for k in 1 2 3; do [ $N -ge $k ] && echo "ok $k - reaches $k" || echo "not ok $k - reaches $k"; done
+[ $N -ge 3 ]
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -102,19 +104,19 @@ async def test_a_task_keeps_its_work_when_it_is_reworded_moved_and_gone_for_a_sa
 
 
 def number_task(root):
-    tasks = "- [ ] Raise N in n.py\n  - CHECK: python3 -m unittest -q test_n\n"
-    put(root, {"TASKS.md": tasks, "n.py": "N = 0\n", "test_n.py": TESTS})
+    tasks = "- [ ] Raise N in n.conf\n  - CHECK: sh test_n.sh\n"
+    put(root, {"TASKS.md": tasks, "n.conf": "N=0\n", "test_n.sh": TESTS})
 
 
 def offer(value):
-    return turn(f"I chose {value}.\nDONE", write("n.py", f"N = {value}\n"))
+    return turn(f"I chose {value}.\nDONE", write("n.conf", f"N={value}\n"))
 
 
 async def test_a_short_attempt_that_beat_nothing_starts_again_from_the_base(root):
     number_task(root)
     async with Core(root) as core:
         await core.play(offer(-777))
-        assert (core.text("n.py"), core.agent.remembered, core.kept("n.py")[-1]) == ("N = 0\n", [], "N = -777\n")
+        assert (core.text("n.conf"), core.agent.remembered, core.kept("n.conf")[-1]) == ("N=0\n", [], "N=-777\n")
         done = await core.play(offer(3))
         assert "777" not in core.prompt and (done.attempt, done.proof) == (2, "verified")
 
@@ -123,16 +125,16 @@ async def test_an_attempt_that_passes_more_tests_goes_on_in_its_context(root):
     number_task(root)
     async with Core(root) as core:
         await core.play(offer(1), offer(2))
-        assert (core.text("n.py"), len(core.agent.remembered), core.turns[-1].attempt) == ("N = 2\n", 2, 1)
+        assert (core.text("n.conf"), len(core.agent.remembered), core.turns[-1].attempt) == ("N=2\n", 2, 1)
 
 
 async def test_a_long_attempt_gets_to_repair_and_keeps_its_files(root):
     number_task(root)
-    looks = [turn("Looking.", read(name)) for name in ("n.py", "test_n.py")]
+    looks = [turn("Looking.", read(name)) for name in ("n.conf", "test_n.sh")]
     async with Core(root) as core:
         await core.play(*looks, offer(-1), offer(-2), offer(-3), offer(3))
         assert [each.attempt for each in core.turns] == [1, 1, 1, 1, 1, 2]
-        assert "N = -3" in core.prompt
+        assert "N=-3" in core.prompt
 
 
 async def test_after_the_last_attempt_the_task_is_parked(root):
@@ -140,7 +142,7 @@ async def test_after_the_last_attempt_the_task_is_parked(root):
     configure("attempts = 2")
     async with Core(root) as core:
         await core.play(offer(-1), offer(-1), offer(3))
-        assert (core.text("n.py"), core.record("Raise").shelved) == ("N = 0\n", True)
+        assert (core.text("n.conf"), core.record("Raise").shelved) == ("N=0\n", True)
         assert "2 attempts" in core.record("Raise").why
 
 

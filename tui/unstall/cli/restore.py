@@ -28,6 +28,7 @@ def restore(context: click.Context, words: tuple[str, ...], show: bool, part: st
         raise click.UsageError("Give a version's number, then the workspace if it is not this folder.")
     root = Path(options.FOLDER.convert(folders[0] if folders else ".", None, context))
     if version is None:
+        client.catch_up(root)
         _list([each for each in client.kept_versions(root) if part in each.path], as_json=as_json)
         return
     _, content = client.kept_content(root, version)

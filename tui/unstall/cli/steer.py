@@ -91,6 +91,7 @@ def rollback(root: Path, yes: bool) -> None:
     if not (record := client.to_roll_back(client.task_records(root))):
         raise UnstallError("No parked task has half-done work here.")
     if not yes:
+        client.catch_up(root)
         files = [one_line(change.path) for change in client.task_changes(root, record)]
         question = "Drop the shelved work in these" if record.shelved else "Put these back as the task found them"
         click.confirm("\n  ".join((f"{question}, for “{one_line(record.text)}”?", *files)) + "\n", abort=True)

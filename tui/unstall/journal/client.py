@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _PATIENCE = 60  # seconds
 _LARGEST_DIFF = 20_000_000  # characters
-_NEED_NO_WORKER = ("rollback", "restore", "keep", "accept", "send_back", "undo_task")
+_NEED_NO_WORKER = ("rollback", "restore", "snapshot", "keep", "accept", "send_back", "undo_task")
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +145,12 @@ def answer(root: Path, task_file: Path, task: str, text: str) -> None:
         steer(root, Command("answer", text, task))
     else:
         TaskFile(task_file).update(lambda source: answer_task(source, task, text))
+
+
+def catch_up(root: Path) -> None:
+    """Has a snapshot taken, so that what was overwritten or deleted since the last one is among the kept versions."""
+    if StateFolder.of(root).journal.exists():
+        steer(root, Command("snapshot"))
 
 
 def kept_versions(root: Path) -> list[KeptVersion]:

@@ -29,6 +29,7 @@ Verb = Literal[
     "rollback",  # task_id, if the person chose one
     "undo",  # what was put back in the task file on a guess
     "restore",  # version
+    "snapshot",
     "accept",  # task_id
     "send_back",  # task_id, text
     "undo_task",  # task_id, text

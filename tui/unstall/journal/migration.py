@@ -90,6 +90,7 @@ def _copy_origins(path: Path, store: Store, ids: dict[str, int]) -> None:
         for task, name, *sides in contents.execute("SELECT * FROM origins").fetchall():
             before, after, credit = version(*sides[:2]), version(*sides[2:]), Credit("command", ids.get(task, 0))
             store.add(Revision(0, os.fsdecode(name), before, after, credit, time.time()))
+            store.set_current(os.fsdecode(name), after)
 
 
 def _add_task(journal: sqlite3.Connection, number: int, text: str, state: Json, *, holding: bool) -> None:

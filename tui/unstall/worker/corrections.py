@@ -35,10 +35,12 @@ class Corrections:
 
     async def carry_out(self, command: Command) -> str:
         """Returns what to tell the person. Raises UnstallError, having changed nothing, if it cannot be done."""
-        if command.verb in CHANGE_FILES:
+        if command.verb in (*CHANGE_FILES, "snapshot"):
             self.snapshots.take()
             await self.git.pin()
         match command.verb:
+            case "snapshot":
+                return ""
             case "keep":
                 return self.keep()
             case "rollback":

@@ -83,6 +83,8 @@ class Steering:
                 self._mark_wrong(command.turn)
             case "allow" | "deny":
                 self.permissions.answer(command.text, allowed=command.verb == "allow")
+            case "snapshot":
+                await self._take_snapshot(command)
             case "stop":
                 schedule.go_on()
                 interrupts.stop()
@@ -101,6 +103,12 @@ class Steering:
         finally:
             self.schedule.hurry()
             self.status.records_changed()
+
+    async def _take_snapshot(self, command: Command) -> None:
+        """A turn takes its own, and so does the recovery of one: only those know whose each change is."""
+        if not (self.interrupts.step.locked() or self.journal.unjudged()):
+            async with self.interrupts.step:
+                await self.corrections.carry_out(command)
 
     async def _skip(self, text: str) -> None:
         """The task may have ended while the person was asked to confirm."""

@@ -69,6 +69,7 @@ class Snapshots:
         """The snapshot that has no revisions. Files that git can bring back are not read yet."""
         names = []
         with self.store.transaction():
+            self.store.clear_manifest()  # An upgrade leaves in it the files that open tasks had changed.
             for name in differences({}, found):
                 if version := in_git.get(name):
                     self.store.set_current(name, version)

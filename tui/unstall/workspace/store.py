@@ -146,6 +146,9 @@ class Store:
         else:
             self._db.execute("DELETE FROM files WHERE name = ?", (os.fsencode(name),))
 
+    def clear_manifest(self) -> None:
+        self._db.execute("DELETE FROM files")
+
     def only_in_git(self, after: str, limit: int) -> list[str]:
         query = "SELECT name FROM files WHERE name > ? AND digest GLOB 'git:*' ORDER BY name LIMIT ?"
         return [os.fsdecode(name) for (name,) in self._db.execute(query, (os.fsencode(after), limit))]

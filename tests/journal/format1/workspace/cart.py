@@ -1,0 +1,6 @@
+def total(prices):
+    return sum(prices)
+
+
+def refund(order):
+    amount = 0
