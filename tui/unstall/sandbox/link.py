@@ -84,8 +84,10 @@ class Link:
     @property
     def has_children(self) -> bool:
         try:
-            return self.alive and bool(self.runner.children())
-        except psutil.Error as error:
+            # psutil would read every process of the machine, on every turn.
+            pid = self.runner.pid
+            return self.alive and bool(Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+        except (psutil.Error, OSError) as error:
             log.debug("The runner has just ended: %s", error)
             return False
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from unstall.errors import UnstallError
 from unstall.records import Version
 from unstall.sandbox import Shell
+from unstall.workspace.signatures import signature
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import IN_GIT
 
@@ -39,6 +40,13 @@ class Head:
     under_way: str = ""  # such as "rebase"
 
 
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    head: Head
+    folder: str  # git's own
+    stamp: list[int]
+
+
 class Git:
     """A repository is known by the name of its top folder, and a file by its name in the layout."""
 
@@ -46,6 +54,7 @@ class Git:
         self._shell = shell
         self._snapshots = snapshots
         self._layout = snapshots.layout
+        self._last_heads: dict[str, _Asked] = {}
 
     @property
     def repositories(self) -> list[str]:
@@ -101,10 +110,16 @@ class Git:
         return {repository: await self.head(repository) for repository in self.repositories}
 
     async def head(self, repository: str) -> Head:
+        """git is asked again only if one of the files that hold the answer has changed."""
+        if (last := self._last_heads.get(repository)) and _stamp(last.folder, last.head.branch) == last.stamp:
+            return last.head
         script = "git rev-parse --absolute-git-dir HEAD --symbolic-full-name HEAD || true"
         folder, commit, branch, *_ = (await self.ask(repository, script) + "\n\n\n").split("\n")
-        under_way = next((what for mark, what in _UNDER_WAY.items() if folder and Path(folder, mark).exists()), "")
-        return Head(commit, branch, under_way) if branch else Head()
+        if not branch:
+            return Head()
+        under_way = next((what for mark, what in _UNDER_WAY.items() if Path(folder, mark).exists()), "")
+        self._last_heads[repository] = _Asked(head := Head(commit, branch, under_way), folder, _stamp(folder, branch))
+        return head
 
     async def descends(self, repository: str, newer: str, older: str) -> bool:
         script = f"git merge-base --is-ancestor {older} {newer} && echo yes || true"
@@ -152,6 +167,11 @@ class Git:
             await self.ask(repository, script, null_separated(lines))
             found = {name: _read(scratch / "files" / self.path(repository, name)) for name in names}
         return {name: data for name, data in found.items() if data is not None}
+
+
+def _stamp(folder: str, branch: str) -> list[int]:
+    paths = (os.path.join(folder, name) for name in (".", "HEAD", "logs/HEAD", "reftable/tables.list", branch))
+    return [signature(os.stat(path)) for path in paths if os.path.exists(path)]
 
 
 def null_separated(lines: Iterable[str]) -> bytes:

@@ -80,12 +80,13 @@ class Judging:
         )
         ran_commands = any(action.kind in ("shell", "other") for action in evidence.actions)
         is_stale = not progress.last_check or progress.last_check.command != task.task.check
-        if task.task.check and (claims or is_stale or (work and ran_commands)):
+        if task.task.check and (claims or is_stale or (work and (ran_commands or progress.check_label == "passing"))):
             progress.last_check = await self.checks.run(task.task.check, task)
         if task.task.check and progress.last_check and (claims or work or is_stale):
             first = progress.first_checks.get(task.task.check)
             evidence = replace(evidence, check=Checked(first.passed if first else None, progress.last_check))
-        if judge(evidence, progress.standing.history).verdict != "done" or self.messages.waiting:
+        may_be_done = (claims or (evidence.check and evidence.check.now.passed)) and not self.messages.waiting
+        if not may_be_done or judge(evidence, progress.standing.history).verdict != "done":
             return evidence, Ruling()
         if claims or not progress.refused:
             progress.refused = await self.gate.rule(task, self._work(task), evidence, played.row, played.log)

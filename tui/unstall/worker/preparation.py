@@ -15,7 +15,6 @@ from unstall.worker.git import Git, Head
 from unstall.worker.progress import OpenTask, task_words
 from unstall.worker.regressions import Regressions
 from unstall.worker.shelf import Shelf
-from unstall.worker.task_work import work_since
 from unstall.workspace.layout import Layout, mentions
 from unstall.workspace.snapshots import Snapshots
 
@@ -91,7 +90,7 @@ class Preparation:
         progress, check, warnings = task.progress, task.task.check, []
         if task.record.outcome != "open":
             warnings += self._shelf.resume(task)
-        has_work = bool(work_since(self._snapshots.store, task.id, progress.start))
+        has_work = self._snapshots.store.has_revisions(task.id, progress.start)
         if check and check not in progress.first_checks and (denied := (await self._checks.run_first(task)).denied):
             return Prepared(denied=f"The sandbox stopped the check `{check}`: {denied}")
         warnings += await self._regressions.prepare(task, has_work=has_work)

@@ -35,23 +35,21 @@ class Regressions:
         self._known = journal.load(_KEY, _Baselines) or _Baselines()
         self._latest: dict[str, CheckResult] = {}  # from the last time that a task was at the gate
         self._found = ""
+        self._looked_for = 0  # the task
 
     @property
     def project_check(self) -> str:
         return self._settings.now.check or ("" if self._found == self._known.dropped else self._found)
 
-    def baseline(self, command: str) -> CheckResult | None:
-        return self._known.results.get(command)
-
     async def prepare(self, task: OpenTask, *, has_work: bool) -> list[str]:
         """Runs the checks that have no baseline on the files as the task finds them. Returns warnings."""
         known, warnings = self._known, []
+        if self._looked_for != task.id:
+            self._found, self._looked_for = find_check(self._snapshots.layout.code_folder), task.id
         if not has_work:
-            self._found = find_check(self._snapshots.layout.code_folder)
             if self._others_have_edited(task):
                 known.results = {}
             known.snapshot = self._snapshots.store.latest
-        self._found = self._found or find_check(self._snapshots.layout.code_folder)
         if (command := self.project_check) and command not in known.results:
             first = task.progress.first_checks.get(command)
             known.results[command] = _brief(result := first or await self._checks.run(command, task))

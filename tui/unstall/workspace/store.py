@@ -196,6 +196,9 @@ class Store:
     def of_task(self, task: int, snapshot: int) -> list[Revision]:
         return list(self._revisions("task = ? AND id > ? ORDER BY id", task, snapshot))
 
+    def has_revisions(self, task: int, snapshot: int) -> bool:
+        return bool(self._one("SELECT 1 FROM revisions WHERE task = ? AND id > ?", task, snapshot))
+
     def of_file(self, name: str) -> list[Revision]:
         return list(self._revisions("name = ? AND author != 'kept' ORDER BY id", os.fsencode(name)))
 
