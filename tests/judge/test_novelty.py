@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from support.evidence import change, ran, read, turn, verdicts
 from unstall.judge.commands import steps, written_paths
+from unstall.judge.seen import Seen
 
 TRACKER = "NEXT_AUTO: Fix the rounding\n- confirmed again\n"
 
@@ -94,3 +95,11 @@ def test_any_text_splits(command):
 def test_quotes_inside_a_substitution():
     found = steps('sh "$(dirname "$0")/unit.sh" -q')
     assert [step.words for step in found] == [("dirname", "$0"), ("sh", '$(dirname "$0")/unit.sh', "-q")]
+
+
+def test_at_least_the_latest_20_000_lines_are_remembered_and_the_rest_can_go():
+    seen = Seen()
+    for start in range(0, 70_000, 70):
+        seen = seen.plus(set(range(start, start + 70)))
+    assert not seen.lacks_any(set(range(50_000, 70_000)))
+    assert seen.lacks_any({0})

@@ -63,7 +63,7 @@ def _audit_file(path: Path, since: float, auditor: "Auditor", summary: "Summary"
             if as_json:
                 options.print_json(turn.event() | {"file": name})
             else:
-                click.echo(turn_line(turn))
+                print(turn_line(turn))  # Unlike `click.echo`, it does not flush each of a night's lines.
         skipped += reader.skipped
     if skipped:
         click.echo(f"{name}: skipped {count(skipped, 'unknown or damaged record')}.", err=as_json)

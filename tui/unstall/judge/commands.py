@@ -8,7 +8,7 @@ neither `$(...)` nor here-documents.
 import posixpath
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from unstall.judge import patterns
@@ -32,7 +32,7 @@ _PREAMBLE = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.S)  # an assignment, or a 
 _LONGEST = 20_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Step:
     """A simple command, with assignments and wrappers such as `sudo` taken off."""
 
@@ -40,7 +40,7 @@ class Step:
     outputs: tuple[str, ...] = ()  # the files that it redirects into
     piped: bool = False  # it reads what the step before it prints
 
-    @property
+    @cached_property
     def program(self) -> str:
         return self.words[0].rpartition("/")[2] if self.words else ":"
 
@@ -48,7 +48,7 @@ class Step:
     def operands(self) -> tuple[str, ...]:
         return tuple(word for word in self.words[1:] if not word.startswith("-"))
 
-    @property
+    @cached_property
     def sort(self) -> Sort:
         if self.program == "git":
             # The verb comes first, or after the value of -C or -c.
@@ -78,15 +78,21 @@ def steps(command: str) -> tuple[Step, ...]:
             found += _finish(words, outputs, piped=piped)
             words, outputs, redirect, piped = [], [], "", token[0] == "|"
         elif token.lastgroup == "word":
-            for inner in _SUBSTITUTION.finditer(_SINGLE_QUOTED.sub(r"\1", token[0])):
-                found += steps(inner[1] or inner[2] or "")
-            word = _QUOTES.sub(r"\1\2", token[0])
+            word = token[0]
+            if "$(" in word or "`" in word:
+                for inner in _SUBSTITUTION.finditer(_SINGLE_QUOTED.sub(r"\1", word)):
+                    found += steps(inner[1] or inner[2] or "")
+            word = _QUOTES.sub(_unquoted, word)
             if not redirect:
                 words.append(word)
             elif ">" in redirect and not redirect.endswith("&") and not word.startswith("/dev/"):
                 outputs.append(word)
             redirect = ""
     return tuple(found)
+
+
+def _unquoted(quoted: re.Match[str]) -> str:
+    return quoted[1] or quoted[2] or ""
 
 
 def written_paths(command: str) -> list[str]:

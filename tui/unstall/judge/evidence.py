@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from unstall.judge.busywork import Edits
 from unstall.judge.report import Report
+from unstall.judge.seen import Seen
 from unstall.records import STALLS, Action, Change, CheckResult, Verdict
 
 
@@ -50,7 +51,7 @@ class TaskHistory:
     state: int = 0  # a fingerprint of the work files; 0 is how the task found them
     states: tuple[int, ...] = (0,)
     reverts: int = 0
-    seen: tuple[int, ...] = ()  # fingerprints of what reads and commands have shown
+    shown: Seen = Seen()
     exploring: int = 0  # turns in a row
     reading: int = 0  # turns of reading alone since the last progress or experiment
     rejected: int = 0  # claims in a row

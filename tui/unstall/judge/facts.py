@@ -50,7 +50,7 @@ class Facts:
         # What a program wrote into a log is a result. Other paperwork is the agent's own words.
         own = [c for c in self.files.paperwork if c.role == "control" or c.path in written or not is_log(c.path)]
         paperwork = [side.text or "" for change in own for side in (change.before, change.after) if side]
-        self._novelty = Novelty(memory.seen, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
+        self._novelty = Novelty(memory.shown, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
         self.probes = [action for action in evidence.actions if probe(action, evidence.is_control)]
         self.shown = [action for action in evidence.actions if self._novelty.take(action)]
         self._experiments = [
@@ -210,7 +210,7 @@ class Facts:
             new,
             meter=moved(old.meter, verdict),
             reverts=old.reverts + 1 if self.returned else 0 if self.worked else old.reverts,
-            seen=self._novelty.seen,
+            shown=self._novelty.seen,
             edits=self.edits,
             check_ins=old.check_ins + 1 if self.checks_in else 0,
             check_fails=self._check_fails,

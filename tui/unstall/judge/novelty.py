@@ -2,18 +2,18 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from unstall.judge import patterns
 from unstall.judge.commands import Step, steps
+from unstall.judge.seen import Seen
 from unstall.records import Action
 from unstall.text import clip
 
 Probe = Literal["read", "experiment"]
 
-_REMEMBERED = 20_000  # Forgetting only makes the judge more lenient.
 _OUTPUT_READ = 20_000
 _SHORT_ANSWER = 2
 _ECHOES = 50
@@ -22,6 +22,8 @@ _LONGEST_ECHO = 300
 _GUTTER = re.compile(r"^(?:[^\s:]+\.\w+[:-](?:\d+[:-])?|\d+[\t:|→]|[+-](?!-))")
 _DIFF_FRAME = re.compile(r"@@ .*|index\b.*|diff --git .*|(?:---|\+\+\+) [ab/].*|total \d+|(?:commit|Author:|Date:) .*")
 _FILE_DIFF = re.compile(r"^diff --git a/(\S+) .*(?:\n(?:[-+ @\\]|index |new file ).*)*", re.M)
+_CLOCK_DIGITS = re.compile(r":[0-9]{2}")
+_EPOCH_DIGITS = re.compile(r"1[0-9]{9}")
 _CHOICE = re.compile(r"\|\|\s*(?:echo|printf)\b|\belse\b")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|txt|json)\b", re.I)
 _NOISE = re.compile(r"\$\([^()]*\)+|`[^`]*`|\$\{?(?:RANDOM|SECONDS|PPID|\$)\}?")
@@ -47,6 +49,7 @@ def probe(action: Action, is_control: Callable[[str], bool]) -> Probe | None:
     return "experiment" if "experiment" in sorts else "read" if sorts else None
 
 
+@lru_cache(maxsize=256)  # Several rules ask about each command.
 def _probing(command: str, is_control: Callable[[str], bool]) -> dict[Step, Probe]:
     found: dict[Step, Probe] = {}
     source = Step(())  # the first step of the pipeline
@@ -74,8 +77,9 @@ def _paths(step: Step) -> list[str]:
 class Novelty:
     """What has been shown so far. Times, ids, control-file text and a command's own echo do not count."""
 
-    def __init__(self, seen: Iterable[int], control_text: str, is_control: Callable[[str], bool]) -> None:
-        self._seen = dict.fromkeys(seen)
+    def __init__(self, seen: Seen, control_text: str, is_control: Callable[[str], bool]) -> None:
+        self._before = seen
+        self._marks: set[int] = set()  # those of this turn
         self._raw_control_text = control_text
         self._is_control = is_control
         self._typed = ""
@@ -85,8 +89,8 @@ class Novelty:
         return _steady(self._raw_control_text)
 
     @property
-    def seen(self) -> tuple[int, ...]:
-        return tuple(self._seen)[-_REMEMBERED:]
+    def seen(self) -> Seen:
+        return self._before.plus(self._marks)
 
     def take(self, action: Action) -> bool:
         """Remembers the action, and says whether it showed something new."""
@@ -112,35 +116,41 @@ class Novelty:
         if action.kind == "shell" and how == "experiment" and not lines and not _only_prints(action):
             marks.append(outcome)
         is_new = self._are_new(marks)
-        self._are_new([outcome, *map(fingerprint, shown)])
+        self._marks.add(outcome)
+        if len(lines) < len(shown):
+            self._marks.update(map(fingerprint, shown))
         return is_new
 
     def _are_new(self, marks: list[int]) -> bool:
         """Remembers the marks, and says whether any of them was new."""
-        is_new = any(mark not in self._seen for mark in marks)
-        self._seen.update(dict.fromkeys(marks))
+        is_new = self._before.lacks_any(set(marks) - self._marks)
+        self._marks.update(marks)
         return is_new
 
     def _lines(self, action: Action, how: Probe) -> list[str]:
         lines = []
-        output = _FILE_DIFF.sub(
-            lambda diff: "" if self._is_control(diff[1]) else diff[0], clip(action.output, _OUTPUT_READ)
-        )
+        output = clip(action.output, _OUTPUT_READ)
+        if "diff --git " in output:
+            output = _FILE_DIFF.sub(lambda diff: "" if self._is_control(diff[1]) else diff[0], output)
         for raw in _steady(output).splitlines():
             line = raw.strip()
             if how == "read":
-                if _DIFF_FRAME.fullmatch(line) or any(map(self._is_control, _FILE_NAME.findall(line))):
+                if _DIFF_FRAME.fullmatch(line) or self._names_control_file(line):
                     continue
                 line = _GUTTER.sub("", line).strip()
             if line:
                 lines.append(line)
         return lines
 
+    def _names_control_file(self, line: str) -> bool:
+        return "." in line and any(map(self._is_control, _FILE_NAME.findall(line)))
+
     def _is_own(self, line: str, echoes: list[re.Pattern[str]]) -> bool:
         """Whether the line only gives back what the agent typed, or what the control files hold."""
-        if echo := next((echo for echo in echoes if echo.fullmatch(line[:_LONGEST_ECHO])), None):
-            echoes.remove(echo)
-            return True
+        for echo in echoes:
+            if echo.fullmatch(line[:_LONGEST_ECHO]):
+                echoes.remove(echo)
+                return True
         # One word can match by chance: a program may really print "True" or "42".
         return " " in line and (line in self._typed or line in self._control_text)
 
@@ -159,7 +169,10 @@ def _only_prints(action: Action) -> bool:
 
 
 def _steady(text: str) -> str:
-    return patterns.VOLATILE.sub("", patterns.TIMESTAMP.sub("", text))
+    # Most output has no timestamp, and these two searches show that far sooner than the whole pattern does.
+    if _CLOCK_DIGITS.search(text) or _EPOCH_DIGITS.search(text):
+        text = patterns.TIMESTAMP.sub("", text)
+    return patterns.VOLATILE.sub("", text)
 
 
 def _echoes(command: str) -> list[re.Pattern[str]]:

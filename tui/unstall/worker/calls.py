@@ -8,6 +8,7 @@ from unstall.agents.base import Event, Started
 from unstall.judge.changes import sort_changes
 from unstall.judge.commands import steps
 from unstall.judge.novelty import Novelty
+from unstall.judge.seen import Seen
 from unstall.records import Action
 from unstall.turns import TurnLog
 from unstall.worker.open_turn import OpenTurnMark
@@ -85,7 +86,7 @@ class CallLimits:
     def __init__(self, edits: TurnEdits, control_text: str, most_calls: int) -> None:
         self._edits = edits
         self._most_calls = most_calls
-        self._novelty = Novelty((), control_text, edits.is_control)
+        self._novelty = Novelty(Seen(), control_text, edits.is_control)
         self._calls = self._idle = 0
         self._states = {0}
 
