@@ -6,9 +6,12 @@ from support.agents import events_of, only
 from support.builtin import opened, scripted
 from support.scripts import Answer, Call, Fault, play, read, turn, write
 from unstall.agents.base import Notice, Reply, Started
+from unstall.agents.registry import open_agent
+from unstall.demo.server import ScriptedServer
 from unstall.doctor.tool_calls import try_tool_calls
-from unstall.records import Action
+from unstall.records import Action, Turn
 from unstall.settings import Settings
+from unstall.worker.main import open_worker
 
 BEFORE = "def shout(text):\n    return text\n\n\ndef other():\n    return 1\n"
 AFTER = BEFORE.replace("return text", "return text.upper()")
@@ -143,3 +146,19 @@ async def test_a_call_that_comes_as_text_is_run_and_replayed_as_a_call(root, api
     async with scripted(root, in_order(call, "DONE"), api=api) as (agent, server):
         assert only(Reply, await events_of(agent)) == [Reply("DONE")]
     assert server.requests[1].results == ("Wrote a.py.",)
+
+
+async def test_the_worker_lands_each_task_of_a_model_without_calls_in_one_request(root, words):
+    (root / "TASKS.md").write_text(
+        f"- [ ] {TASK}\n  - CHECK: grep -q upper words.py\n- [ ] Create one.js\n  - CHECK: test -s one.js\n"
+    )
+    news = []
+    with ScriptedServer(in_order(FIX, "```js\nlet one = 1;\n```")) as server:
+        flags = {"sandbox": "off", "interval": 0, "base_url": server.url, "model": "scripted"}
+        async with open_worker(root, flags, news.append, open_agent) as (worker, _):
+            while not await worker.step():
+                pass
+    assert [each.proof for each in only(Turn, news)] == ["verified", "verified"]
+    assert [bool(request.tools) for request in server.requests] == [True, False]
+    assert "tool" not in server.requests[1].instructions + server.requests[1].prompt
+    assert words.read_text() == AFTER
