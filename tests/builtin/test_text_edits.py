@@ -161,4 +161,5 @@ async def test_the_worker_lands_each_task_of_a_model_without_calls_in_one_reques
     assert [each.proof for each in only(Turn, news)] == ["verified", "verified"]
     assert [bool(request.tools) for request in server.requests] == [True, False]
     assert "tool" not in server.requests[1].instructions + server.requests[1].prompt
+    assert "as before" not in server.requests[1].prompt
     assert words.read_text() == AFTER

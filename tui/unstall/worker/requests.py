@@ -75,7 +75,7 @@ class Requests:
         """Whether the conversation holds this very failure already. If not, it is about to."""
         signature = failure_signature(result.output) if result and not result.passed else 0
         is_shown, task.progress.shown_failure = signature == task.progress.shown_failure, signature
-        return is_shown
+        return is_shown and bool(signature)  # a check that prints nothing has no failure to point back to
 
     async def _check_after_edit(self, task: OpenTask) -> str:
         """The agent gets a quick check's result with that of its edit, and so spends no call on it."""
