@@ -1,10 +1,13 @@
 """Nothing is lost: not the person's work, an earlier task's, or a killed turn's."""
 
+import time
+
 import pytest
 
 from support.core import Core, Crash
+from support.processes import is_alive, pid_in
 from support.scripts import shell, turn, write
-from support.worker import commit_all, configure, put, sh
+from support.worker import commit_all, configure, put, sh, wait_for
 
 TASKS = "- [ ] Add area.py\n- [ ] Add volume.py\n"
 AREA, VOLUME = write("area.py", "SQUARE = 2\n"), write("volume.py", "CUBE = 3\n")
@@ -175,3 +178,42 @@ async def test_old_versions_are_pruned_and_those_of_a_parked_task_go_last(root):
             await core.tell("say", text="Go on.")
         assert core.worker.preparation._snapshots.store.size < 1_000_000
         assert 3 < len(core.kept("noise.txt")) < 25 and "SQUARE" in core.diff("area")
+
+
+async def test_an_old_builds_output_and_a_folder_that_the_task_names_stay_gone(root):
+    put(root, {"TASKS.md": "- [ ] Drop the drafts folder\n", "build/old.js": "1\n", "drafts/a.py": "a = 1\n"})
+    async with Core(root) as core:
+        await core.play(turn("DONE", shell("rm -r build drafts")))
+        assert (core.text("build/old.js"), core.text("drafts/a.py"), core.warnings) == (None, None, "")
+
+
+async def test_what_a_job_writes_between_turns_is_its_tasks_and_the_job_ends_with_it(root):
+    job = "(until [ -e ../go ]; do sleep 0.01; done; echo 'A = 1' > area.py; sleep 600) & echo $! > ../pid"
+    async with Core(root) as core:
+        await core.play(turn("WAITING: the generator", shell(job)))
+        (root.parent / "go").touch()
+        wait_for(lambda: core.text("area.py"))
+        await core.tell("beat")
+        assert (await core.play("DONE")).verdict == "done"
+        assert not is_alive(pid_in(root.parent / "pid"))
+
+
+async def test_a_persons_edit_before_a_check_is_not_the_checks_nor_the_tasks(root):
+    put(root, {"TASKS.md": "- [ ] Add area.py\n  - CHECK: false\n"})
+
+    def edit_and_wait():
+        put(root, {"area.py": "SQUARE = 'mine'\n"})
+        time.sleep(0.05)  # past a tick of the clock that files are stamped by
+
+    async with Core(root) as core:
+        await core.play(turn(STUCK, AREA, edit_and_wait))
+        assert core.text("area.py") == "SQUARE = 'mine'\n" and "area.py" in core.record("area").flags[0]
+
+
+async def test_a_file_that_stands_in_the_way_does_not_stop_the_night(root):
+    async with Core(root) as core:
+        await core.play(turn("A start.", shell("rm lib/a.py lib/b.py; rmdir lib")))
+        put(root, {"lib": "mine\n"})
+        await core.play(STUCK, turn("DONE", VOLUME))
+        assert (core.text("lib"), core.verdicts[-1]) == ("mine\n", "done")
+        assert "lib/a.py" in core.record("area").flags[0]

@@ -12,10 +12,12 @@ from unstall.judge.ladder import score
 from unstall.judge.scores import read_score
 from unstall.records import Change, CheckResult
 from unstall.sandbox import Shell
+from unstall.worker.jobs import Jobs
 from unstall.worker.live_settings import LiveSettings
 from unstall.worker.progress import OpenTask
 from unstall.worker.recorder import Recorder
 from unstall.worker.status_publisher import StatusPublisher
+from unstall.workspace.authorship import FILE_CLOCK_LAG
 from unstall.workspace.copies import make_copy
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Credit
@@ -29,26 +31,48 @@ _OUTPUTS_REMEMBERED = 200
 
 class Checks:
     def __init__(
-        self, shell: Shell, snapshots: Snapshots, settings: LiveSettings, recorder: Recorder, status: StatusPublisher
+        self,
+        shell: Shell,
+        jobs: Jobs,
+        snapshots: Snapshots,
+        settings: LiveSettings,
+        recorder: Recorder,
+        status: StatusPublisher,
     ) -> None:
         self._shell = shell
+        self._jobs = jobs
         self._snapshots = snapshots
         self._settings = settings
         self._recorder = recorder
         self._status = status
 
     async def run(self, command: str, task: OpenTask, timeout: float | None = None) -> CheckResult:
-        """What the check writes is not the agent's work, unless it only touches up a file that is."""
-        store, before = self._snapshots.store, self._snapshots.store.latest
+        began = time.time()
         try:
             return await self._run(command, self._snapshots.layout.code_folder, {}, timeout)
         finally:
             if self._snapshots.is_due:
-                own = {revision.name for revision in store.of_task(task.id, task.progress.start)}
-                self._snapshots.take(lambda name, _: Credit("check", task.id if name in own else 0))
-                written = (r.name for r in store.since(before) if not r.credit.task and r.name.isprintable())
-                outputs = dict.fromkeys((*task.progress.check_outputs, *written))
-                task.progress.check_outputs = tuple(outputs)[:_OUTPUTS_REMEMBERED]
+                self._note_what_it_wrote(task, began)
+
+    def _note_what_it_wrote(self, task: OpenTask, began: float) -> None:
+        """What a check writes is not the agent's work, unless it only touches up a file that is."""
+        store, progress = self._snapshots.store, task.progress
+        written = []
+
+        def credit(name: str, at: float | None) -> Credit:
+            if at and at < began - FILE_CLOCK_LAG:
+                return self._jobs.credit(name, at)
+            if at and any(revision.credit.task == task.id for revision in store.of_file(name, progress.start)):
+                return Credit("check", task.id)
+            written.append(name)
+            return Credit("check")
+
+        self._snapshots.take(credit)
+        # A file that changes in one run alone may be a person's edit, or a formatter's first go at a source.
+        names = [name for name in written if name.isprintable()][:_OUTPUTS_REMEMBERED]
+        again = (name for name in names if name in progress.check_wrote)
+        progress.check_outputs = tuple(dict.fromkeys((*progress.check_outputs, *again)))[:_OUTPUTS_REMEMBERED]
+        progress.check_wrote = (*progress.check_wrote, *names)[-_OUTPUTS_REMEMBERED:]
 
     async def run_first(self, task: OpenTask) -> CheckResult:
         """The task's check before its work. A quick one that fails is run twice, in case it fails only by chance."""

@@ -1,17 +1,21 @@
 """Puts back what a command destroyed in passing, as `git reset --hard` does a person's uncommitted edit."""
 
+import re
+import stat
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from unstall.records import Change, Version
 from unstall.text import some
 from unstall.worker.git import Git, Head
 from unstall.worker.progress import OpenTask
-from unstall.workspace.layout import is_named
+from unstall.workspace.layout import is_named, mentions
 from unstall.workspace.patches import CONFLICT, is_kept, merge_versions, without
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Credit, Revision, Store, digest_of
 
+_BUILD_OUTPUT = re.compile(r"(^|/)(build|dist|out|target|obj|coverage|_build)/|\.(o|a|d|lo|so|dylib|class|jar)$")
 _WORTH_FLAGGING = 200  # characters
 _NAMES_SHOWN = 8
 _NAMES_REMEMBERED = 2_000
@@ -39,12 +43,12 @@ async def find_losses(
     losses = {}
     own = store.of_task(task.id, task.progress.start)
     arrived = [revision for revision in revisions if revision.after and not revision.before]
-    moved = {revision.after.digest for revision in arrived if revision.after}
+    moved = {mark for r in arrived if r.after for mark in (r.after.digest, PurePath(r.name).name)}
     for revision in revisions:
         if revision.credit.author not in ("command", "unsure") or not revision.before or revision.name in losses:
             continue
         found = without(store, revision.before, (r for r in own if r.name == revision.name and r.id < revision.id))
-        is_moved = not revision.after and revision.before.digest in moved
+        is_moved = not revision.after and not moved.isdisjoint((revision.before.digest, PurePath(revision.name).name))
         if found and found != revision.after and not is_moved and not _came_back(revision, revisions):
             losses[revision.name] = Loss(revision, found)
     gits = await _gits_versions(git, losses, heads)
@@ -93,12 +97,12 @@ def put_back(
     restored, standing = [], []
     for loss in losses:
         name, revision = loss.revision.name, loss.revision
-        is_meant = name in named or is_named(name, task.words)
+        is_meant = _is_meant(name, named, task.words) or _is_build_output(snapshots, loss)
         if (is_meant and not revision.after) or name == snapshots.layout.task_name:
             continue
         merged = merge_versions(store, revision.after, store.current(name), loss.found)
         may_undo = revision.credit.author == "command" and not is_meant and name not in progress.put_back
-        if may_undo and merged != CONFLICT and is_kept(store, merged):
+        if may_undo and merged != CONFLICT and is_kept(store, merged) and not snapshots.unwritable({name: merged}):
             snapshots.restore({name: merged}, Credit("unstall", revision.credit.task, turn, "before it was put back"))
             restored.append(name)
         elif merged != store.current(name):
@@ -116,6 +120,21 @@ def put_back(
     if standing:
         warnings.append(f"Work from before this task was deleted or reset, and stays so: {some(standing)}.")
     return warnings
+
+
+def _is_meant(name: str, named: Collection[str], task: str) -> bool:
+    """The task or a call names that very file, or both name a folder that holds it."""
+    folders = (folder for folder in PurePath(name).parents if str(folder) in named)
+    return name in named or is_named(name, task) or any(folder.name in mentions(task) for folder in folders)
+
+
+def _is_build_output(snapshots: Snapshots, loss: Loss) -> bool:
+    """Put back, it would look newer than its sources, and a build would keep it."""
+    is_program = (
+        stat.S_ISREG(loss.found.mode) and loss.found.mode & stat.S_IXUSR and not PurePath(loss.revision.name).suffix
+    )
+    looks_built = is_program or _BUILD_OUTPUT.search(loss.revision.name)
+    return bool(looks_built) and snapshots.scanner.ignores.leaves_out(loss.revision.name)
 
 
 def flag_wipes(store: Store, changes: Sequence[Change]) -> list[str]:

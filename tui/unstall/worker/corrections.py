@@ -91,6 +91,8 @@ class Corrections:
         plan = patches.plan(store, patches.reverse(store.patch(record.id)))
         if plan.left:
             raise UnstallError(f"Nothing was undone: {self._in_the_way(record, plan.left)}")
+        if blocked := self.snapshots.unwritable(plan.versions):
+            raise UnstallError(f"Nothing was undone: {some(blocked)} cannot be written. Look at what stands there.")
         await self._revert_commits(record, "Undo")
         self.snapshots.restore(plan.versions, self._credit("before an undo"))
         self._reopen(record, why and f"An earlier result of this task was taken out, for this reason: {why}")
@@ -143,8 +145,9 @@ class Corrections:
             raise UnstallError(f"There is no version {number}. `unstall restore` lists them.")
         name = revision.name
         self.snapshots.take_files([name])
-        if (layout.root / name).is_dir() or not patches.is_kept(store, store.current(name)):
-            raise UnstallError(f"What stands at {name} now cannot be kept. Move it away, and try again.")
+        is_blocked = name != layout.task_name and self.snapshots.unwritable({name: revision.before})
+        if is_blocked or not patches.is_kept(store, store.current(name)):
+            raise UnstallError(f"What stands at {name} now cannot be kept or replaced. Move it away, and try again.")
         if name == layout.task_name:
             store.keep(name, self.guard.data_now(), self.journal.last_number(), "before a restore")
             self.guard.restore(store.data(revision.before) or b"")

@@ -40,7 +40,8 @@ class Interrupts:
         self._woken.clear()
 
     def begin_step(self) -> None:
-        self._why = ""
+        if not self.stopping:
+            self._why = ""
 
     def interrupt(self, why: str) -> None:
         """Breaks off the step: what it is running now, or else what it would run next."""

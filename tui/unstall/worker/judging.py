@@ -129,8 +129,6 @@ def _has_work(task: OpenTask, work: list[Change], *, claims: bool) -> bool | Non
 
 
 def _workless_words(played: PlayedTurn, judgement: Judgement) -> str | None:
-    if isinstance(played.failure, Refused):
-        return str(played.failure)
     is_workless = judgement.verdict == "talk" and not (played.evidence.actions or judgement.report.gives_status)
     return played.evidence.reply if is_workless else None
 

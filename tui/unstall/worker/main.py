@@ -22,6 +22,7 @@ from unstall.worker.corrections import Corrections
 from unstall.worker.dispatcher import Dispatcher
 from unstall.worker.gate import Gate
 from unstall.worker.git import Git
+from unstall.worker.jobs import Jobs
 from unstall.worker.judging import Judging
 from unstall.worker.listening import TaskFileListener, listening
 from unstall.worker.live_settings import LiveSettings
@@ -89,10 +90,10 @@ def _assemble(
     status, interrupts, layout = services.status, services.interrupts, snapshots.layout
 
     # The workspace
-    git = Git(shell, snapshots)
+    git, jobs = Git(shell, snapshots), Jobs(shell, snapshots)
     guard = TaskFileGuard(TaskFile(layout.task_file), layout.task_name)
     backlog = Backlog(guard, journal, snapshots.store, recorder.clean)
-    shelf = Shelf(snapshots, git, backlog, shell, agent)
+    shelf = Shelf(snapshots, git, backlog, jobs, agent)
     aftermath = Aftermath(snapshots, git, backlog)
 
     # The person, the time and the money
@@ -103,16 +104,16 @@ def _assemble(
     # The agent and the gate
     prompts = Prompts(settings, layout, agent)
     runner = AgentRunner(agent, settings, budget, recorder, status)
-    checks = Checks(shell, snapshots, settings, recorder, status)
+    checks = Checks(shell, jobs, snapshots, settings, recorder, status)
     regressions = Regressions(checks, snapshots, journal, settings)
     gate = Gate(checks, regressions, Reviewer(runner, prompts, snapshots), snapshots, settings)
 
     worker = Worker(
         Dispatcher(backlog, schedule, budget, journal, snapshots, agent, settings, status, alerts, interrupts),
         Recovery(journal, recorder, snapshots, guard, backlog, aftermath),
-        Preparation(snapshots, git, journal, shelf, checks, regressions),
+        Preparation(snapshots, jobs, git, journal, shelf, checks, regressions),
         Requests(agent, prompts, checks, backlog, messages, journal, recorder, status),
-        TurnPlayer(runner, shell, snapshots, guard, aftermath, journal, recorder, interrupts, settings),
+        TurnPlayer(runner, jobs, snapshots, guard, aftermath, journal, recorder, interrupts, settings),
         Judging(snapshots.store, checks, gate, AgentHealth(journal, agent), messages, interrupts, settings),
         Conclusion(journal, recorder, backlog, NewTasks(backlog, journal, alerts, settings), snapshots, agent),
         Outcomes(journal, backlog, snapshots, shelf, regressions, alerts, settings, recorder.clean),

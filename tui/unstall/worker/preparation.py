@@ -12,6 +12,7 @@ from unstall.journal.store import Journal
 from unstall.tasks import Task
 from unstall.worker.checks import Checks
 from unstall.worker.git import Git, Head
+from unstall.worker.jobs import Jobs
 from unstall.worker.progress import OpenTask, task_words
 from unstall.worker.regressions import Regressions
 from unstall.worker.shelf import Shelf
@@ -41,9 +42,17 @@ def require_space(layout: Layout) -> None:
 
 class Preparation:
     def __init__(
-        self, snapshots: Snapshots, git: Git, journal: Journal, shelf: Shelf, checks: Checks, regressions: Regressions
+        self,
+        snapshots: Snapshots,
+        jobs: Jobs,
+        git: Git,
+        journal: Journal,
+        shelf: Shelf,
+        checks: Checks,
+        regressions: Regressions,
     ) -> None:
         self._snapshots = snapshots
+        self._jobs = jobs
         self._git = git
         self._journal = journal
         self._shelf = shelf
@@ -63,7 +72,7 @@ class Preparation:
             is_large = sum(map(len, found.values())) > _READ_AT_ONCE
             snapshots.take_first(found, await self._git.unchanged_files() if is_large else {})
         elif snapshots.is_due or is_new:
-            snapshots.take()
+            snapshots.take(self._jobs.credit)
         await self._git.pin()
         if not self._pinning:
             snapshots.remove_drafts()
@@ -88,6 +97,7 @@ class Preparation:
 
     async def prepare(self, task: OpenTask) -> Prepared:
         progress, check, warnings = task.progress, task.task.check, []
+        await self._jobs.end(unless_of=task.id)
         if task.record.outcome != "open":
             warnings += self._shelf.resume(task)
         has_work = self._snapshots.store.has_revisions(task.id, progress.start)

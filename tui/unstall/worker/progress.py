@@ -18,7 +18,8 @@ class Progress:
     first_checks: dict[str, CheckResult] = field(default_factory=dict)  # by command
     last_check: CheckResult | None = None  # None: the files may have changed since it ran
     is_check_quick: bool = False
-    check_outputs: tuple[str, ...] = ()  # files that the check writes
+    check_outputs: tuple[str, ...] = ()  # files that checks write again and again
+    check_wrote: tuple[str, ...] = ()  # files that changed while one ran
     own_check: str = ""  # one that the agent named, for its own tests
     refused: Ruling | None = None  # the gate's last word, while the files are as it saw them
     sent_back: bool = False  # by the review

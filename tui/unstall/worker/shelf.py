@@ -1,18 +1,19 @@
 """Moves a task's work off the tree and back: between attempts, when it is parked, and when it is answered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from unstall.agents.base import Agent
 from unstall.judge import ladder
-from unstall.sandbox import Shell
 from unstall.text import one_line, some
 from unstall.worker import commits
 from unstall.worker.backlog import Backlog
 from unstall.worker.git import Git, GitError
+from unstall.worker.jobs import Jobs
 from unstall.worker.progress import OpenTask
 from unstall.worker.task_work import bring_back, take_out, why_it_must_stay, work_since
 from unstall.workspace.diffs import unified_diff
-from unstall.workspace.patches import with_text
+from unstall.workspace.patches import changed_by_others, with_text
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Credit
 
@@ -24,14 +25,13 @@ class Shelf:
     snapshots: Snapshots
     git: Git
     backlog: Backlog
-    shell: Shell
+    jobs: Jobs
     agent: Agent
 
     async def clear_away(self) -> None:
         """An attempt's conversation and background jobs end with it."""
         self.agent.forget_all()
-        if self.shell.has_jobs:
-            await self.shell.end_jobs()
+        await self.jobs.end()
 
     async def start_again(self, task: OpenTask) -> None:
         """A short attempt that beat nothing has its files put back. Any other keeps them."""
@@ -54,7 +54,7 @@ class Shelf:
         store, start = self.snapshots.store, task.progress.start
         self.snapshots.take()
         if not (store.patch(task.id) or task.record.commits or task.progress.left_under_way):
-            return ""
+            return _left_alone(changed_by_others(store, store.of_task(task.id, start)))
         obstacle = '`on_park` is "hold"' if hold else why_it_must_stay(store, task, start)
         obstacle = obstacle or await self._revert_commits(task)
         if obstacle:
@@ -65,8 +65,7 @@ class Shelf:
         moved = take_out(self.snapshots, task.id, start, credit, asked=False)
         self.backlog.update(task.id, shelved=True)
         told = f"Its work in {some(moved.touched)} is shelved: `unstall diff` shows it, and an answer brings it back."
-        left = f"Left as they are, since someone else has changed them or git ignores them: {some(moved.left)}."
-        return " ".join(([told] if moved.touched else []) + ([left] if moved.left else []))
+        return f"{told if moved.touched else ''} {_left_alone(moved.left)}".strip()
 
     async def _revert_commits(self, task: OpenTask) -> str:
         """Returns why that could not be done, if it could not."""
@@ -112,3 +111,8 @@ class Shelf:
             return f"It was not committed: {one_line(str(error), 300)}"
         self.backlog.update(task.id, commits=(*task.record.commits, *made))
         return ""
+
+
+def _left_alone(names: Sequence[str]) -> str:
+    why = "since someone else has changed them, git ignores them, or they cannot be written"
+    return f"Left as they are, {why}: {some(names)}." if names else ""

@@ -50,12 +50,14 @@ def take_out(snapshots: Snapshots, task_id: int, snapshot: int, credit: Credit, 
     if not asked:
         left += [c.path for c in changes if c.after and snapshots.scanner.ignores.leaves_out(c.path)]
     plan = patches.plan(store, patches.reverse(change for change in changes if change.path not in left))
-    snapshots.restore(plan.versions, credit)
-    return Moved(list(plan.versions), list(dict.fromkeys((*left, *plan.left))))
+    return _carry_out(snapshots, plan, credit, left)
 
 
 def bring_back(snapshots: Snapshots, task_id: int, credit: Credit) -> Moved:
     """Puts shelved work back, merged with what has landed since."""
-    plan = patches.plan(snapshots.store, snapshots.store.patch(task_id))
-    snapshots.restore(plan.versions, credit)
-    return Moved(list(plan.versions), plan.left)
+    return _carry_out(snapshots, patches.plan(snapshots.store, snapshots.store.patch(task_id)), credit, [])
+
+
+def _carry_out(snapshots: Snapshots, plan: patches.Plan, credit: Credit, left: list[str]) -> Moved:
+    left = list(dict.fromkeys((*left, *plan.left, *snapshots.restore(plan.versions, credit))))
+    return Moved([name for name in plan.versions if name not in left], left)

@@ -8,7 +8,6 @@ from unstall.journal.store import Journal
 from unstall.judge import Evidence
 from unstall.judge.report import read_report
 from unstall.records import Turn
-from unstall.sandbox import Shell
 from unstall.turns import TurnLog
 from unstall.worker import collateral
 from unstall.worker.aftermath import Aftermath, TurnStart
@@ -17,6 +16,7 @@ from unstall.worker.calls import CallFollower, CallLimits
 from unstall.worker.corrections import GUESS
 from unstall.worker.git import Head
 from unstall.worker.interrupts import Interrupted, Interrupts
+from unstall.worker.jobs import Jobs
 from unstall.worker.live_settings import LiveSettings
 from unstall.worker.open_turn import OpenTurn, OpenTurnMark
 from unstall.worker.preparation import require_space
@@ -56,7 +56,7 @@ class RunningTurn:
 @dataclass(slots=True)
 class TurnPlayer:
     runner: AgentRunner
-    shell: Shell
+    jobs: Jobs
     snapshots: Snapshots
     guard: TaskFileGuard
     aftermath: Aftermath
@@ -74,7 +74,7 @@ class TurnPlayer:
         edits = TurnEdits(self.snapshots, row.number, task.id, words, lockstep=calls == "lockstep")
         start = TurnStart(row.number, row.started, heads)
         mark = OpenTurnMark(self.journal, OpenTurn(task.id, start, edits.start, edits.lockstep), self.recorder.clean)
-        follower = CallFollower(log, edits, self.guard, mark, lambda: self.shell.has_jobs)
+        follower = CallFollower(log, edits, self.guard, mark, lambda: self.jobs.look(task.id))
 
         played = PlayedTurn(
             row, request.prompt, log, Evidence(row.number, task.words), self.guard.begin(task.task.text)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from unstall.judge.commands import written_paths
 from unstall.records import Action
+from unstall.workspace.authorship import FILE_CLOCK_LAG
 from unstall.workspace.layout import Layout
-
-_FILE_CLOCK_LAG = 0.01
 
 
 def unwatched_folder(layout: Layout, actions: Iterable[Action], since: float) -> str:
@@ -21,7 +20,7 @@ def unwatched_folder(layout: Layout, actions: Iterable[Action], since: float) ->
         for path in (Path(os.path.realpath(path)) for path in paths):
             if layout.contains(path) or _is_scratch(path, layout.root) or not os.path.isfile(path):
                 continue
-            if path.stat().st_ctime >= since - _FILE_CLOCK_LAG:
+            if path.stat().st_ctime >= since - FILE_CLOCK_LAG:
                 return str(path.parent)
     return ""
 

@@ -10,7 +10,7 @@ from unstall.workspace.store import Author
 AGENT: frozenset[Author] = frozenset({"tool", "command", "unsure"})
 
 _REPORTING_LAG = 1.0
-_FILE_CLOCK_LAG = 0.01  # File times come from a coarser clock than ours.
+FILE_CLOCK_LAG = 0.01  # File times come from a coarser clock than ours.
 _MAY_GO_ON = 9  # seconds after which an outside agent may report a command that is in fact still running
 
 
@@ -21,7 +21,7 @@ class _Span:
     paths: frozenset[str] | None  # None: a command, which may write anything
 
     def covers(self, name: str, at: float) -> bool:
-        return self.start - _FILE_CLOCK_LAG <= at <= self.end and (self.paths is None or name in self.paths)
+        return self.start - FILE_CLOCK_LAG <= at <= self.end and (self.paths is None or name in self.paths)
 
 
 class Authorship:
@@ -73,7 +73,7 @@ class Authorship:
 
     def author(self, name: str, at: float | None) -> Author:
         """`at` is when the file changed. Of a removed one that is not known."""
-        if self.calls_hidden and (at is None or at >= self.hidden_since - _FILE_CLOCK_LAG):
+        if self.calls_hidden and (at is None or at >= self.hidden_since - FILE_CLOCK_LAG):
             return "unsure"
         spans = [span for span in self._spans[self._settled :] if at is None or span.covers(name, at)]
         if any(span.paths and name in span.paths for span in spans) and (at or not _has_command(spans)):

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from unstall.errors import UnstallError
 from unstall.records import Version
 from unstall.workspace.files import write_atomically
 from unstall.workspace.ignores import Ignores, parent
@@ -179,8 +179,23 @@ class Snapshots:
             self.store.prune(int(self._limit * 0.6), last_to_go())
             self._pruned_size = self.store.size
 
-    def restore(self, versions: Mapping[str, Version | None], credit: Credit) -> None:
-        """Makes the files hold these versions, which must be kept ones. What they held stays restorable."""
+    def unwritable(self, versions: Mapping[str, Version | None]) -> list[str]:
+        """The files that cannot be given these versions, for their rights or for what now stands in the way."""
+        root = self.layout.root
+        removed = {root / name for name, version in versions.items() if not version}
+
+        def is_writable(path: Path) -> bool:
+            if path.is_dir() and not path.is_symlink():
+                return {inner for inner in path.rglob("*") if not inner.is_dir()} <= removed and any(path.iterdir())
+            folder = next(above for above in path.parents if os.path.lexists(above) and above not in removed)
+            return folder.is_dir() and self.layout.contains(folder) and os.access(folder, os.W_OK)
+
+        return [name for name in versions if not is_writable(root / name)]
+
+    def restore(self, versions: Mapping[str, Version | None], credit: Credit) -> list[str]:
+        """Makes the files hold these kept versions, and keeps what they held. Returns those that it cannot write."""
+        left = self.unwritable(versions)
+        versions = {name: version for name, version in versions.items() if name not in left}
         self.take_files(versions)
         try:
             # Removals go first, since a file may stand where a folder has to come back.
@@ -188,11 +203,10 @@ class Snapshots:
                 self._write(name, version)
         finally:
             self.take_files(versions, lambda *_: credit)
+        return left
 
     def _write(self, name: str, version: Version | None) -> None:
         path = self.layout.root / name
-        if not self.layout.contains(path.parent):
-            raise UnstallError(f"{name} now leads out of the workspace. Remove that link, and try again.")
         is_link = bool(version and stat.S_ISLNK(version.mode))
         if not version or is_link or path.is_symlink():
             path.unlink(missing_ok=True)

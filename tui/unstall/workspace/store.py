@@ -199,8 +199,9 @@ class Store:
     def has_revisions(self, task: int, snapshot: int) -> bool:
         return bool(self._one("SELECT 1 FROM revisions WHERE task = ? AND id > ?", task, snapshot))
 
-    def of_file(self, name: str) -> list[Revision]:
-        return list(self._revisions("name = ? AND author != 'kept' ORDER BY id", os.fsencode(name)))
+    def of_file(self, name: str, snapshot: int = 0) -> list[Revision]:
+        clause = "name = ? AND id > ? AND author != 'kept' ORDER BY id"
+        return list(self._revisions(clause, os.fsencode(name), snapshot))
 
     def restorable(self) -> Iterator[Revision]:
         return self._revisions("old IN (SELECT digest FROM contents) ORDER BY id")
