@@ -80,7 +80,7 @@ def main():
         turn = verdicts.total() + 1
         if request.starts_turn and turn % BASELINE_TURN == 0:
             samples[turn] = sample(psutil.Process(worker.pid))
-            if turn == BASELINE_TURN or turn % max(options.turns // 10, BASELINE_TURN) == 0:
+            if turn == BASELINE_TURN or turn % (max(options.turns // 1000, 1) * BASELINE_TURN) == 0:
                 line = "turn {:>6}: {:6.1f} MB, {} files, {} threads, {:.1f} MB of state"
                 print(line.format(turn, *samples[turn]), flush=True)
         server.requests.clear()

@@ -25,6 +25,14 @@ def started(root, monkeypatch):
     return starts
 
 
+async def test_a_damaged_journal_is_rebuilt_on_the_way_in(root, started):
+    StateFolder.of(root).create()
+    StateFolder.of(root).journal.write_text("junk" * 2000)
+    async with seated(root) as seat:
+        await seat.see(TASK)
+    assert (StateFolder.of(root).path / "journal.db.damaged").exists()
+
+
 async def test_the_first_run_waits_for_a_key_and_later_ones_do_not(root, started):
     async with seated(root, flags={"check": "make lint"}) as seat:
         await seat.see(TASK, "gpt-5.4", "~/code/textutil", "make lint", "-k address", "confined", "$10.00")

@@ -16,6 +16,7 @@ from support.stage import seated
 from support.terminal import Terminal
 from support.worker import UNSTALL, configure
 from unstall.app.textual_internals import UnfailingDriver
+from unstall.errors import UnstallError
 
 SECRET = "dummy-key-for-tests"
 
@@ -32,6 +33,18 @@ async def test_a_crash_report_holds_no_secret(stage, monkeypatch, capfd):
     report = capfd.readouterr().err
     assert "RuntimeError: 13 [secret]" in report
     assert "a local value" not in report
+
+
+async def test_an_error_that_is_one_of_our_own_is_shown_as_its_sentence(stage, monkeypatch, capfd):
+    def fail(*_):
+        raise UnstallError("The journal is damaged.")
+
+    with pytest.raises(Exception, match="damaged"):
+        async with seated(stage.root) as seat:
+            monkeypatch.setattr(seat.monitor.feed, "_next_view", fail)
+            await seat.until(lambda: seat.monitor.return_code)
+    report = capfd.readouterr().err
+    assert "Error: The journal is damaged." in report and "Traceback" not in report
 
 
 @pytest.mark.parametrize(("theme", "converts"), [("terminal", False), ("dark", True)])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -68,6 +69,32 @@ def test_a_damaged_journal_is_named_and_then_rebuilt_from_what_can_be_read(root,
         assert sum(each.verdict == "talk" for each in turns) >= least
         assert [each.number for each in turns] == list(range(1, len(turns) + 1))
         assert not least or (journal.load("paused", bool) and journal.task_record(1).shelved and journal.detail(1))
+
+
+def test_a_reader_of_the_old_file_marks_nothing_and_follows_the_new_one(root):
+    folder = StateFolder.of(root)
+    with closing(Journal(folder)) as journal:
+        for number in (699, 700, 701):
+            journal.record(Turn(number, 0, "Sum it", "heartbeat", "talk"))
+    damage(folder.journal, garbled_row)
+    with closing(Journal(folder)) as reader:
+        for is_rebuilt in (False, True):
+            with pytest.raises(Damaged):
+                reader.turn(700)
+            assert bool(rebuild_damaged(folder)) != is_rebuilt
+        reader.follow_replacement()
+        assert "was lost" in reader.turn(700).reason
+
+
+def test_a_running_worker_rebuilds_what_another_command_finds_damaged(root):
+    shop(root)
+    with working(root, Answer("Thinking", end="silence"), SOLVE, flags=("--until-done",)) as worker:
+        wait_for(lambda: worker.server.requests)
+        with closing(sqlite3.connect(worker.folder.snapshots)) as connection, connection:
+            connection.execute("INSERT INTO contents VALUES ('spoilt', 4, x'00112233')")
+        assert "snapshots.db is damaged" in invoke("doctor", root, "--sandbox", "off").output
+        assert "is rebuilt" in worker.next(state="starting")["note"] and worker.wait() == 0
+    assert worker.verdicts == ["error", "done"]
 
 
 def test_a_damaged_version_is_never_restored_and_the_others_are_saved(root):

@@ -27,17 +27,16 @@ def damage_mark(path: Path) -> Path:
     return path.with_name(f"{path.name}.needs-rebuilding")
 
 
-def report_damage(path: Path, cause: object) -> Damaged:
+def inode(path: Path) -> int | None:
+    """While a file is held open, no other can have its number."""
     try:
-        damage_mark(path).touch()
-    except OSError as error:
-        log.warning("%s could not be marked as damaged: %s", path, error)
-    advice = "`unstall run` rebuilds it from all that can still be read, and so does a worker that is running"
-    return Damaged(f"{path} is damaged ({one_line(str(cause), 100)}). {advice}.")
+        return path.stat().st_ino
+    except (FileNotFoundError, NotADirectoryError):
+        return None
 
 
 class _Cursor(sqlite3.Cursor):
-    path: Path
+    database: "Database"
 
     def _checked(self, method: Callable[..., T], *arguments: Any) -> T:
         try:
@@ -46,7 +45,7 @@ class _Cursor(sqlite3.Cursor):
             # An error with no code is Python's own. An OperationalError of that kind is text that is not UTF-8.
             code = getattr(error, "sqlite_errorcode", None)
             if code & 0xFF in _DAMAGE_CODES if code else isinstance(error, sqlite3.OperationalError):
-                raise report_damage(self.path, error) from error
+                raise self.database.report_damage(error) from error
             raise
 
     def execute(self, query: str, values: Any = (), /) -> Self:
@@ -73,11 +72,26 @@ class Database(sqlite3.Connection):
 
     def __init__(self, path: Path, timeout: float) -> None:
         super().__init__(path, timeout=timeout, isolation_level=None)
-        self.path = path
+        self._path = path
+        self._inode = inode(path)
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether another file, such as a rebuilt one, now stands where this one was opened."""
+        return inode(self._path) not in (None, self._inode)
+
+    def report_damage(self, cause: object) -> Damaged:
+        try:
+            if not self.is_replaced:
+                damage_mark(self._path).touch()
+        except OSError as error:
+            log.warning("%s could not be marked as damaged: %s", self._path, error)
+        advice = "`unstall run` rebuilds it from all that can still be read, and so does a worker that is running"
+        return Damaged(f"{self._path} is damaged ({one_line(str(cause), 100)}). {advice}.")
 
     def _cursor(self) -> _Cursor:
         cursor = self.cursor(_Cursor)
-        cursor.path = self.path
+        cursor.database = self
         return cursor
 
     def execute(self, query: str, values: Any = (), /) -> sqlite3.Cursor:
@@ -102,7 +116,7 @@ class Database(sqlite3.Connection):
         """Reads all of the file."""
         (finding,) = self.execute("PRAGMA integrity_check(1)").fetchone()
         if finding != "ok":
-            raise report_damage(self.path, finding.splitlines()[-1])
+            raise self.report_damage(finding.splitlines()[-1])
 
 
 def readable_rows(path: Path, table: str, columns: str) -> Iterator[tuple[Any, ...]]:

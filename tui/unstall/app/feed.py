@@ -155,6 +155,7 @@ class Feed:
     def _read_turns(self, status: Status) -> None:
         if self._revision != (revision := (status.pid, status.revision)):
             self._revision = revision
+            self._journal.follow_replacement()
             self._recent = tuple(self._journal.turns(self._journal.last_number() - RECENT_TURNS + 1))
 
     def _read_records(self) -> None:

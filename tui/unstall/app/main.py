@@ -10,9 +10,10 @@ import click
 
 from unstall.app import terminal
 from unstall.app.base_app import BaseApp
-from unstall.app.monitor import Monitor
+from unstall.app.monitor import Beginning, Monitor
 from unstall.app.remembered import recall
 from unstall.app.session import Mode, Session
+from unstall.database import Damaged
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import attached
@@ -99,10 +100,22 @@ def prepare(root: Path, flags: Mapping[str, object], mode: Mode) -> Monitor:
     session = Session(root, flags, settings, task_file, mode)
     if starts:
         asks = not (mode.watching or mode.start or recall(folder).welcomed)
-        return Monitor(session, begin="welcome" if asks else "start")
+        return _rebuilding_if_damaged(session, "welcome" if asks else "start")
     names = ", ".join("--" + name.replace("_", "-") for name in flags)
     why = "this monitor is read-only" if mode.read_only else "a worker was already running. Stop it first to use them"
     return Monitor(session, remark=f"Not applied: {names}, as {why}." if flags else "")
+
+
+def _rebuilding_if_damaged(session: Session, begin: Beginning) -> Monitor:
+    """The monitor reads the journal before the worker that would rebuild it has started."""
+    try:
+        return Monitor(session, begin=begin)
+    except Damaged:
+        from unstall.journal.rebuilding import rebuild_damaged  # It loads the store of snapshots.
+
+        with session.folder.held():
+            told = rebuild_damaged(session.folder)
+        return Monitor(session, begin=begin, remark=" ".join(told))
 
 
 def _farewell(monitor: Monitor) -> str:

@@ -1,6 +1,7 @@
 """Every use of a private name of Textual's. Each has a test, which fails if a new Textual changes that name."""
 
 import io
+import sys
 import traceback
 from typing import Any
 
@@ -8,8 +9,10 @@ from rich.text import Text
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 from textual.theme import Theme
+from textual.worker import WorkerFailed
 
 from unstall.app.styled_text import safe
+from unstall.errors import UnstallError
 
 
 class AppWithInternals(App[None], inherit_bindings=False):
@@ -27,7 +30,10 @@ class AppWithInternals(App[None], inherit_bindings=False):
 
     def _fatal_error(self) -> None:
         # Textual's own report prints local variables, which can hold keys.
-        self.panic(Text(safe(traceback.format_exc())))
+        error = sys.exception()
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        report = f"Error: {cause}" if isinstance(cause, UnstallError) else traceback.format_exc()
+        self.panic(Text(safe(report)))
 
 
 class _UnfailingFile(io.FileIO):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from unstall.database import Database, report_damage
+from unstall.database import Database
 from unstall.errors import UnstallError
 from unstall.journal.folder import FORMAT, StateFolder
 from unstall.records import STALLS, Detail, TaskOutcome, TaskRecord, Turn, Usage
@@ -63,6 +63,16 @@ class Journal:
 
     def __init__(self, folder: StateFolder) -> None:
         self.folder = folder
+        self._open()
+
+    def follow_replacement(self) -> None:
+        """For a reader that outlives the file: a worker may rebuild the journal, or start a new one."""
+        if self._db.is_replaced:
+            self._db.close()
+            self._open()
+
+    def _open(self) -> None:
+        folder = self.folder
         folder.create()
         try:
             self._db = Database(folder.journal, timeout=10)
@@ -105,7 +115,7 @@ class Journal:
         try:
             return msgspec.json.decode(data, type=kind)
         except _UNREADABLE as error:
-            raise report_damage(self.folder.journal, error) from error
+            raise self._db.report_damage(error) from error
 
     def data_version(self) -> int:
         """It changes whenever another connection has written."""

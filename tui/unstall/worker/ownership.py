@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from unstall.database import inode
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.rebuilding import needs_rebuilding
@@ -75,11 +76,4 @@ async def watching_state(folder: StateFolder, stop: Callable[[], None], notifier
 
 
 def _identities(folder: StateFolder) -> list[int | None]:
-    return [_inode(path) for path in (folder.lock, folder.journal, folder.snapshots)]
-
-
-def _inode(path: Path) -> int | None:
-    try:
-        return path.stat().st_ino
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    return [inode(path) for path in (folder.lock, folder.journal, folder.snapshots)]

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import zstandard
 
-from unstall.database import Database, readable_rows, report_damage
+from unstall.database import Database, readable_rows
 from unstall.errors import UnstallError
 from unstall.records import Change, Version
 
@@ -131,7 +131,7 @@ class Store:
         if packed is None:
             return None
         if (data := _unpacked(packed, version.digest)) is None:
-            raise report_damage(self.path, "a file's content is not as it was stored")
+            raise self._db.report_damage("a file's content is not as it was stored")
         return data
 
     # The manifest
