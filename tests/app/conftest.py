@@ -2,6 +2,7 @@ import pytest
 
 from support.stage import Stage
 from unstall.app import styled_text
+from unstall.masking import Masker
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +12,7 @@ def plain_environment(monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
     for name in ("VISUAL", "COLUMNS", "LINES"):
         monkeypatch.delenv(name, raising=False)
-    styled_text._masker.cache_clear()
+    styled_text._masker = Masker.from_environment()
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ from textual.events import Key, Paste
 
 from support.stage import TASK, seated
 from support.worker import configure
+from unstall import host_question
 from unstall.app.keys import ACTIONS, GROUPS
+from unstall.app.styled_text import safe
 from unstall.journal.inbox import Command, Verb
 from unstall.journal.status import Refusal
 from unstall.tasks import TaskFile, park
@@ -169,3 +171,16 @@ async def test_a_remapped_key_replaces_the_default_and_its_former_use(stage, key
         await seat.see(f"{key} pause")
         await seat.press("p", key)
         assert stage.commands() == [Command("pause")]
+
+
+async def test_one_key_answers_a_question_about_a_host_and_the_task_file_is_masked(stage):
+    (stage.root / ".env").write_text("API_KEY=made-up-9f8e7d6c\n")
+    file = TaskFile(stage.task_file)
+    file.update(lambda source: park(source, TASK, host_question.question(["packages.test"])))
+    file.update(lambda source: park(source, "Describe the helpers in README.md", "Is made-up-9f8e7d6c right?"))
+    async with seated(stage.root) as seat:
+        await seat.see("May commands reach packages.test?")
+        assert safe("made-up-9f8e7d6c") == "[secret]"
+        for key, answer in ("y", "yes"), ("n", "no"):
+            await seat.press(key)
+            assert await sent(seat, stage) == [Command("answer", text=answer, task=TASK)]

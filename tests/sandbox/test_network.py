@@ -8,8 +8,10 @@ import pytest
 
 from support.registry import Registry
 from unstall.errors import UnstallError
+from unstall.host import Host
+from unstall.journal.answers import allow_hosts
+from unstall.journal.folder import StateFolder
 from unstall.sandbox import Result
-from unstall.sandbox.hosts import Host
 
 NAME = "packages.shop.test"
 FETCH = """python -c 'import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())'"""
@@ -32,6 +34,10 @@ def looked_up(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     return names
+
+
+def allow(root, host):
+    allow_hosts(StateFolder.of(root), [str(host)])
 
 
 @pytest.fixture
@@ -66,7 +72,7 @@ async def test_a_package_installs_as_soon_as_its_host_is_allowed(open_shell, roo
         run = await open_shell(network=(f"127.0.0.1:{registry.port}",))
         assert NAME in (await run(install)).denied and not registry.requests
         (host,) = run.shell.take_refused_hosts()
-        run.shell.hosts.allow(host)
+        allow(root, host)
         result = await run(install)
     assert result.exit_code == 0, result.output
     assert await run(use) == HELLO
@@ -88,24 +94,24 @@ async def test_a_wildcard_opens_subdomains_and_nothing_else(open_shell, registry
 
 
 @pytest.mark.parametrize("rule", [NAME, "*"])
-async def test_a_name_with_a_private_address_needs_that_address_too(open_shell, registry, rule):
+async def test_a_name_with_a_private_address_needs_that_address_too(open_shell, root, registry, rule):
     run = await open_shell(network=(rule,))
     fetch = f"{FETCH} http://{NAME}:{registry.port}/"
     assert "private address" in (await run(fetch)).denied and not registry.requests
-    run.shell.hosts.allow(*run.shell.take_refused_hosts())
+    allow(root, *run.shell.take_refused_hosts())
     assert await run(fetch) == HELLO
     with Registry() as other:
         assert (await run(f"{FETCH} http://{NAME}:{other.port}/")).denied and not other.requests
 
 
-async def test_a_server_on_this_machine_is_reached_by_any_protocol_once_allowed(open_shell, registry):
+async def test_a_server_on_this_machine_is_reached_by_any_protocol_once_allowed(open_shell, root, registry):
     run = await open_shell()
     if run.shell.isolation != "namespace":
         pytest.skip("needs a loopback of the sandbox's own")
     talk = f"exec 3<>/dev/tcp/127.0.0.1/{registry.port}; printf 'GET / HTTP/1.0\\r\\n\\r\\n' >&3; tail -1 <&3; echo"
     await run(talk)
     assert run.shell.take_refused_hosts() == [Host("localhost", registry.port)] and not registry.requests
-    run.shell.hosts.allow(Host("localhost", registry.port))
+    allow(root, Host("localhost", registry.port))
     assert await run(talk) == HELLO
     await run.shell.close()
     assert await (await open_shell())(talk) == HELLO

@@ -28,17 +28,20 @@ class _Listing:
 class FileSearch:
     """It looks in ignored folders too, but not in caches. A folder is listed again only when it has changed."""
 
-    def __init__(self, tops: Iterable[Path], is_wanted: Callable[[str, str], bool]) -> None:
+    def __init__(
+        self, tops: Iterable[Path], is_wanted: Callable[[str, str], bool], most_folders: int = MOST_FOLDERS
+    ) -> None:
         """`is_wanted` is given a folder's name, and the name of an entry in it."""
         self._tops = tuple(map(str, tops))
         self._is_wanted = is_wanted
+        self._most_folders = most_folders
         self._listings: dict[str, _Listing] = {}
 
     def find(self) -> list[Path]:
-        """The wanted entries of the MOST_FOLDERS folders that are nearest the top."""
+        """The wanted entries of the folders that are nearest the top."""
         listings: dict[str, _Listing] = {}
         pending = deque(self._tops)
-        while pending and len(listings) < MOST_FOLDERS:
+        while pending and len(listings) < self._most_folders:
             if (folder := pending.popleft()) not in listings:
                 listings[folder] = self._listing(folder)
                 pending += listings[folder].subfolders

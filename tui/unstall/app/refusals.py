@@ -6,7 +6,7 @@ from unstall.records import TaskRecord
 
 STEERING = frozenset(action.name for group in ("Steer", "Answer") for action in GROUPS[group])
 _WHILE_WATCHING = {"force", "pause", "resume", "stop", "wrong", "edit"}
-_WITHOUT_WORKER = {"resume", "edit", "plan", "answer", "keep", "rollback"}
+_WITHOUT_WORKER = {"resume", "edit", "plan", "answer", "allow", "deny", "keep", "rollback"}
 
 
 def refusal(name: str, view: View) -> str:
@@ -64,7 +64,7 @@ def _nothing_to_act_on(name: str, view: View) -> str:
             return "No turn has a verdict yet."
         case "answer" if not view.waiting:
             return "No task waits for you."
-        case "allow" | "deny" if not status.permission:
+        case "allow" | "deny" if not status.permission and not view.asking_for_hosts:
             return "The agent is not asking for anything."
         case "keep" | "rollback" if not status.half_done:
             return "No half-done work is held."

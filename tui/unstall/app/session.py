@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from unstall.app.remembered import recall, remember
+from unstall.app.styled_text import mask_secrets_of
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, send
@@ -38,6 +39,7 @@ class Session:
 
     def __post_init__(self) -> None:
         self.folder = StateFolder.of(self.root)
+        mask_secrets_of(self.root)
 
     @property
     def owns_worker(self) -> bool:

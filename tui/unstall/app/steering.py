@@ -9,6 +9,7 @@ from unstall.app.screens.dialogs import Ask, Choice, Confirm, Option, Pick
 from unstall.app.view import View
 from unstall.app.widgets import tell
 from unstall.errors import UnstallError
+from unstall.host_question import asked_hosts
 from unstall.journal import client
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command, Verb, send
@@ -38,6 +39,8 @@ class Steering:
                 self._send(Command("resume" if status.state == "paused" else "pause"))
             case "resume" | "force" | "beat" | "keep" | "undo":
                 self._send(Command(name))
+            case "allow" | "deny" if not status.permission:
+                self._answer_about_hosts(task, "yes" if name == "allow" else "no")
             case "deny":
                 self._send(Command("deny", text=status.permission))
             case "allow":  # The notice may show only the start of a long request.
@@ -76,9 +79,18 @@ class Steering:
     def _do_without_worker(self, command: Command) -> str:
         root = Path(self._view.status.workspace)
         if command.verb == "answer" and self._view.task_file:
-            client.answer(root, self._view.task_file, command.task, command.text)
-            return "Answered. No worker is running yet."
+            told = client.answer(root, self._view.task_file, command.task, command.text)
+            return f"{told.rstrip('.') or 'Answered'}. No worker is running yet."
         return client.steer(root, command)
+
+    def _answer_about_hosts(self, selected: str, answer: str) -> None:
+        asking = self._view.asking_for_hosts
+        if selected:
+            asking = next((t for t in self._view.waiting if t.text == selected and asked_hosts(t.note)), None)
+        if asking:
+            self._send(Command("answer", text=answer, task=asking.text))
+        else:
+            tell(self._app, "This task does not ask for a host.", "warning")
 
     async def _confirm(self, title: str, text: str, label: str, command: Command) -> None:
         choice = Choice("y", label, partial(self._send, command))

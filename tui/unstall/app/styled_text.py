@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from pathlib import Path
 
 from textual.content import Content
 
+from unstall.journal.masker import masker_for
 from unstall.masking import Masker
 from unstall.text import printable
 
@@ -14,15 +15,20 @@ BLANK = Content()
 _CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _RULE = "$border"
 _LONGEST_LINE = 20_000  # More than fills any screen.
+_FOLDERS_SEARCHED = 50
 
 
-@cache
-def _masker() -> Masker:
-    return Masker.from_environment()
+_masker = Masker.from_environment()
+
+
+def mask_secrets_of(root: Path) -> None:
+    """The worker masks all that it reports. This is for the task file, so a quick look near the top will do."""
+    global _masker
+    _masker = masker_for(root, _FOLDERS_SEARCHED)
 
 
 def safe(text: str) -> str:
-    return printable(_masker().mask(text))
+    return printable(_masker.mask(text))
 
 
 def styled(text: str, style: str = "") -> Content:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from unstall.host_question import asked_hosts
 from unstall.journal.status import Status
 from unstall.records import Role, TaskRecord, Turn
 from unstall.tasks import Task, TaskList
@@ -79,6 +80,11 @@ class View:
     def waiting(self) -> tuple[Task, ...]:
         """The tasks that wait for a person."""
         return self.tasks.waiting if self.tasks else ()
+
+    @property
+    def asking_for_hosts(self) -> Task | None:
+        """The first task that waits for a yes or a no about the network."""
+        return next((task for task in self.waiting if asked_hosts(task.note)), None)
 
     @property
     def questions(self) -> list[Question]:

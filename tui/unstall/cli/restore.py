@@ -8,7 +8,6 @@ import msgspec
 from unstall.cli import lines, options
 from unstall.journal import client
 from unstall.journal.inbox import Command
-from unstall.masking import Masker
 from unstall.text import one_line, printable
 
 _LISTED = 200
@@ -31,9 +30,10 @@ def restore(context: click.Context, words: tuple[str, ...], show: bool, part: st
         client.catch_up(root)
         _list([each for each in client.kept_versions(root) if part in each.path], as_json=as_json)
         return
-    _, content = client.kept_content(root, version)
+    name, content = client.kept_content(root, version)
     if show:
-        click.echo(printable(Masker.from_environment().mask(content.decode(errors="replace"))), nl=False)
+        text = content.decode(errors="replace")
+        click.echo(printable(client.masked(root, text, [(name, text)])), nl=False)
     else:
         click.echo(client.steer(root, Command("restore", version=version)))
 

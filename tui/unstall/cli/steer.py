@@ -76,7 +76,8 @@ def answer(text: str, root: Path, words: str, is_order: bool, tasks: str | None)
         raise UnstallError("\n  ".join(("Say which task with --task WORDS:", *map(one_line, chosen or waiting))))
     known = set(file.read().discoveries)
     text = f"Do it: {text}" if is_order else text
-    client.answer(root, file.path, chosen[0], text)
+    if told := client.answer(root, file.path, chosen[0], text):
+        click.echo(told)
     if any(DECIDED in fact for fact in set(file.read().discoveries) - known):
         click.echo(f"Decided: {one_line(chosen[0])}\nLater tasks are shown your answer. Nothing was ordered.")
     else:

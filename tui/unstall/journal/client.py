@@ -126,7 +126,19 @@ def task_changes(root: Path, record: "TaskRecord") -> "list[Change]":
 def task_diff(root: Path, record: "TaskRecord") -> str:
     from unstall.workspace.diffs import unified_diff
 
-    return unified_diff(task_changes(root, record), _LARGEST_DIFF)
+    changes = task_changes(root, record)
+    files = [(c.path, side.text) for c in changes for side in (c.before, c.after) if side and side.text]
+    return masked(root, unified_diff(changes, _LARGEST_DIFF), files)
+
+
+def masked(root: Path, text: str, files: list[tuple[str, str]]) -> str:
+    """`files` are the names and texts of the versions that it shows, whose secrets may be in no file today."""
+    from unstall.journal.masker import masker_for
+
+    masker = masker_for(root)
+    for name, content in files:
+        masker.learn_file(name, content)
+    return masker.mask(text)
 
 
 def why_no_diff(record: "TaskRecord") -> str:
@@ -135,16 +147,17 @@ def why_no_diff(record: "TaskRecord") -> str:
     return "It has changed no file."
 
 
-def answer(root: Path, task_file: Path, task: str, text: str) -> None:
-    """Answers the waiting task with that text. Where a worker keeps the task file, the answer goes through it."""
-    from unstall.tasks import TaskFile, answer_task
+def answer(root: Path, task_file: Path, task: str, text: str) -> str:
+    """Answers the waiting task, through the worker if one keeps the task file. Returns what there is to tell."""
+    from unstall.journal.answers import take_answer
+    from unstall.tasks import TaskFile
 
     folder = StateFolder.of(root)
     status = read_status(folder)
     if folder.has_worker() and not (status and status.watching):
-        steer(root, Command("answer", text, task))
-    else:
-        TaskFile(task_file).update(lambda source: answer_task(source, task, text))
+        return steer(root, Command("answer", text, task))
+    file = TaskFile(task_file)
+    return take_answer(file.read(), file.update, StateFolder.of(root), task, text)
 
 
 def catch_up(root: Path) -> None:

@@ -48,6 +48,10 @@ class StateFolder:
         return self.path / "live" / "status.json"
 
     @property
+    def allowed_hosts(self) -> Path:
+        return self.path / "allowed-hosts"
+
+    @property
     def inbox(self) -> Path:
         return self.path / "inbox"
 

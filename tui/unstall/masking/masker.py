@@ -1,14 +1,16 @@
 """Hides the values of secrets in text, and puts them back where a model writes a mask into a file."""
 
+import math
 import os
 import re
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unstall.file_search import read_small_file
+from unstall.file_search import MOST_FOLDERS, read_small_file
 from unstall.masking.recognising import Secret, forms_of, is_secret_file, secrets_in_environment, secrets_in_file
 from unstall.masking.secret_files import SecretFiles
 from unstall.workspace.files import write_atomically
@@ -17,7 +19,11 @@ from unstall.workspace.layout import Layout
 MASK = "[secret]"
 
 _NAMED_MASK = re.compile(r"\[secret:[\w.#-]+\]")
+_CUT = re.compile(r"\n\[… \d+ \w+ left out …\]\n")  # where a long text was shortened
+_SHORTEST_PART = 6
 _MOST_SECRETS = 20_000
+_FRESH_SECONDS = 1
+_REST_FACTOR = 100  # so that following a large workspace takes a hundredth of the time at most
 
 
 class MaskedValueError(ValueError):
@@ -31,7 +37,8 @@ class Masker:
         self._uses_of_name: Counter[str] = Counter()
         self._learning = threading.RLock()
         self._layout: Layout | None = None
-        self._files = SecretFiles(())
+        self._files = SecretFiles((), 0)
+        self._fresh_until = math.inf
         self._learn(form for secret in secrets for form in forms_of("setting", secret))
 
     @classmethod
@@ -42,17 +49,22 @@ class Masker:
         return masker
 
     @classmethod
-    def for_workspace(cls, layout: Layout, *more: str) -> "Masker":
-        """Hides the values in the workspace's secret files too."""
+    def for_workspace(cls, layout: Layout, *more: str, most_folders: int = MOST_FOLDERS) -> "Masker":
+        """Hides the values in the workspace's secret files too, and follows those files as they change."""
         masker = cls.from_environment(*more)
-        masker._layout, masker._files = layout, SecretFiles(layout.folders)
+        masker._layout, masker._files = layout, SecretFiles(layout.folders, most_folders)
         masker.refresh()
         return masker
 
     def refresh(self) -> None:
-        """Reads the secret files that are new or have changed. A value that they no longer hold stays hidden."""
+        """Reads the secret files that are new or have changed. A value that they no longer hold stays hidden.
+
+        Masking does this now and then by itself. Call it after a command, which can write a secret and show it at once.
+        """
         with self._learning:
+            began, self._fresh_until = time.monotonic(), math.inf
             self._learn(self._files.changed_secrets())
+            self._fresh_until = began + max(_FRESH_SECONDS, _REST_FACTOR * (time.monotonic() - began))
 
     def learn_file(self, name: str, text: str) -> None:
         """For an earlier version of a file, whose secrets may be in no file today."""
@@ -115,10 +127,10 @@ class Masker:
         return f"[secret:{name}]" if uses == 1 else f"[secret:{name}#{uses}]"
 
     def _replace(self, text: str, mask_for: Callable[[str], str]) -> str:
+        if time.monotonic() > self._fresh_until:
+            self.refresh()
         hidden = self._hidden
         present = sorted((form for form in hidden if form in text), key=len, reverse=True)  # one may hold another
-        if not present:
-            return text
 
         def masked(match: re.Match[str]) -> str:
             if match[0] not in hidden:  # a mask that is there already
@@ -126,7 +138,9 @@ class Masker:
             secret, named_mask = hidden[match[0]]
             return secret.after + mask_for(named_mask)
 
-        return re.sub("|".join([_NAMED_MASK.pattern, *map(re.escape, present)]), masked, text)
+        if present:
+            text = re.sub("|".join([_NAMED_MASK.pattern, *map(re.escape, present)]), masked, text)
+        return _without_cut_secrets(text, hidden)
 
     def _with_values(self, text: str, before: str) -> str:
         if "[secret" not in text:
@@ -147,6 +161,19 @@ class Masker:
             return originals[line[0]].pop(0) if originals.get(line[0]) else line[0]
 
         return re.sub(r"[^\r\n]+", original, text)
+
+
+def _without_cut_secrets(text: str, secrets: Collection[str]) -> str:
+    """Text may have been shortened before it was masked, right through a secret."""
+    for cut in reversed(list(_CUT.finditer(text))):
+        before, after = text[: cut.start()], text[cut.end() :]
+        parts = [(secret, size) for secret in secrets for size in range(_SHORTEST_PART, min(len(secret), 200))]
+        if size := max((size for secret, size in parts if before.endswith(secret[:size])), default=0):
+            before = before[:-size] + MASK
+        if size := max((size for secret, size in parts if after.startswith(secret[-size:])), default=0):
+            after = MASK + after[size:]
+        text = before + cut[0] + after
+    return text
 
 
 def _is_mask(value: str) -> bool:

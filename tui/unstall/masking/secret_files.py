@@ -9,10 +9,10 @@ from unstall.workspace.files import decode
 
 
 class SecretFiles:
-    def __init__(self, folders: Iterable[Path]) -> None:
+    def __init__(self, folders: Iterable[Path], most_folders: int) -> None:
         # Commands can read the whole of the repository that a workspace is part of.
         tops = [top for folder in folders for top in (folder, enclosing_work_tree(folder)) if top]
-        self._search = FileSearch(tops, lambda folder, name: name == ".git" or is_secret_file(folder, name))
+        self._search = FileSearch(tops, _is_wanted, most_folders)
         self._stamps: dict[Path, tuple[int, ...] | None] = {}
 
     @property
@@ -28,3 +28,7 @@ class SecretFiles:
             if not stamp or stamp != before.get(path):
                 find = secrets_in_urls if path.parent.name == ".git" else secrets_in_file
                 yield from find(path.name, decode(read_small_file(path)))
+
+
+def _is_wanted(folder: str, name: str) -> bool:
+    return name == ".git" or is_secret_file(folder, name)

@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unstall.sandbox.hosts import LOCALHOST, Host, listening_ports
+from unstall.host import LOCALHOST, Host
+from unstall.sandbox.hosts import listening_ports
 from unstall.sandbox.policy import Policy, is_under
 from unstall.sandbox.proxy import REFUSED, Refusal
 from unstall.sandbox.session import Result

@@ -1,67 +1,27 @@
 """Which hosts commands may reach: those in the `network` setting, and those that the person has allowed since."""
 
 import ipaddress
-import re
 import socket
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import psutil
 
 from unstall.errors import UnstallError
-from unstall.journal.folder import StateFolder, replace_file
+from unstall.host import LOCALHOST, Host
+from unstall.journal.folder import StateFolder
 from unstall.settings import Settings, config_file
-
-LOCALHOST = "localhost"
-
-_HOST = re.compile(r"(?:(?P<name>[a-z0-9_.*-]{1,253})|\[(?P<ipv6>[0-9a-f:.]+)\])(?::(?P<port>\d{1,5}))?")
-_WEB_PORTS = (80, 443)
-
-
-@dataclass(frozen=True, slots=True)
-class Host:
-    name: str  # a host name, which in a rule may have wildcards, or an address
-    port: int | None = None  # None: any
-
-    @classmethod
-    def parse(cls, text: str) -> "Host":
-        """Raises ValueError. Each way to write this machine's usual addresses becomes LOCALHOST."""
-        text = text.strip().lower()
-        if not (match := _HOST.fullmatch(f"[{text}]" if text.count(":") > 1 and "[" not in text else text)):
-            raise ValueError(f"{text!r} is no host")
-        port = int(match["port"]) if match["port"] else None
-        if port is not None and not 0 < port < 2**16:
-            raise ValueError(f"{port} is no port")
-        if match["ipv6"]:
-            address = ipaddress.IPv6Address(match["ipv6"])
-            name = str(address.ipv4_mapped or address)
-        else:
-            name = match["name"].removesuffix(".")
-        return cls(LOCALHOST if name in ("127.0.0.1", "::1") else name, port)
-
-    def __str__(self) -> str:
-        name = f"[{self.name}]" if ":" in self.name else self.name
-        return f"{name}:{self.port}" if self.port else name
-
-    def as_rule(self) -> "Host":
-        """What to ask the person for. A site that is allowed for HTTP is allowed for HTTPS."""
-        return Host(self.name) if self.port in _WEB_PORTS and self.name != LOCALHOST else self
 
 
 class AllowedHosts:
     def __init__(self, settings: Settings, folder: StateFolder) -> None:
         """Raises UnstallError for an entry of `network` that is no host."""
         self.is_everything = settings.network is True
-        self._file = folder.path / "allowed-hosts"
+        self._file = folder.allowed_hosts
         self._from_settings = [] if isinstance(settings.network, bool) else list(map(_parse_setting, settings.network))
 
     def rules(self) -> list[Host]:
         """The file is read each time, so a host that the person allows or removes counts at once."""
         return [*self._from_settings, *self._from_answers()]
-
-    def allow(self, host: Host) -> None:
-        hosts = dict.fromkeys((*self._from_answers(), host))
-        replace_file(self._file, "".join(f"{each}\n" for each in hosts).encode())
 
     def allows(self, host: Host) -> bool:
         return self.is_everything or any(fnmatchcase(host.name, rule.name) for rule in self._rules_for(host.port))

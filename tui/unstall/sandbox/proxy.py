@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from unstall.errors import UnstallError
-from unstall.sandbox.hosts import LOCALHOST, AllowedHosts, Host
+from unstall.host import LOCALHOST, Host
+from unstall.sandbox.hosts import AllowedHosts
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from unstall.errors import UnstallError
+from unstall.host import Host
 from unstall.processes import end_tagged, has_tagged, out_of_reach
 from unstall.sandbox.backend import Backend, Isolation, Sandbox
 from unstall.sandbox.environment import with_proxy
-from unstall.sandbox.hosts import AllowedHosts, Host
+from unstall.sandbox.hosts import AllowedHosts
 from unstall.sandbox.link import RUNNER_COMMAND, Link, RunnerFailed
 from unstall.sandbox.policy import Policy
 from unstall.sandbox.proxy import Proxy

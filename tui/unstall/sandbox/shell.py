@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from unstall.errors import UnstallError
+from unstall.host import Host
 from unstall.journal.folder import StateFolder
 from unstall.sandbox.backend import Isolation
 from unstall.sandbox.caches import make_cache
@@ -14,7 +15,7 @@ from unstall.sandbox.choosing import choose_backend
 from unstall.sandbox.denials import explained
 from unstall.sandbox.environment import command_environment, make_temporary, remove_temporary, virtual_environment
 from unstall.sandbox.git.guard import GitGuard
-from unstall.sandbox.hosts import AllowedHosts, Host
+from unstall.sandbox.hosts import AllowedHosts
 from unstall.sandbox.policy import Policy, make_policy
 from unstall.sandbox.session import Result, Session, despite_cancelling
 from unstall.settings import Settings
@@ -61,6 +62,11 @@ class Shell:
     @property
     def isolation(self) -> Isolation:
         return self._session.isolation
+
+    @property
+    def open_hosts(self) -> list[str] | None:
+        """What commands may reach. None: everything."""
+        return list(map(str, self.hosts.rules())) if self.backend and not self.hosts.is_everything else None
 
     @property
     def temporary(self) -> Path:

@@ -54,7 +54,9 @@ async def _assemble(services: Services, agent: WatchedAgent, settings: LiveSetti
     stack.callback(services.recorder.close_open_turns)
     transcripts = Transcripts(agent, layout, settings.now.turn_seconds)
     sender = (
-        Sender(agent.openclaw, settings, layout, services.folder, services.interrupts.wake) if agent.openclaw else None
+        Sender(agent.openclaw, settings, layout, services.folder, services.masker, services.interrupts.wake)
+        if agent.openclaw
+        else None
     )
     intervenes = settings.now.intervene and sender is not None
     if sender:

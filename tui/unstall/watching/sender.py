@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from unstall.agents.base import TurnRequest
+from unstall.agents.masked import masked
 from unstall.agents.openclaw.agent import OpenClawAgent
 from unstall.agents.openclaw.config import AgentConfig
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.judge.ladder import Standing
+from unstall.masking import Masker
 from unstall.records import Action, Rung
 from unstall.tasks import TaskList
 from unstall.worker.live_settings import LiveSettings
@@ -23,13 +25,20 @@ _RECOGNIZED_BY = 200  # characters
 
 class Sender:
     def __init__(
-        self, config: AgentConfig, settings: LiveSettings, layout: Layout, folder: StateFolder, wake: Callable[[], None]
+        self,
+        config: AgentConfig,
+        settings: LiveSettings,
+        layout: Layout,
+        folder: StateFolder,
+        masker: Masker,
+        wake: Callable[[], None],
     ) -> None:
         self.problem = ""  # why the last turn could not be sent, or failed
         self._config = config
         self._settings = settings
         self._layout = layout
         self._folder = folder
+        self._masker = masker
         self._wake = wake
         self._agent: OpenClawAgent | None = None
         self._job: asyncio.Task[None] | None = None
@@ -55,7 +64,7 @@ class Sender:
         prompts = Prompts(self._settings, self._layout, self._agent)
         request = prompts.request(tasks.next_auto, rung, standing, Known(discoveries=tasks.discoveries))
         usual, own = (TEXTS["parts"][name].strip() for name in ("report", "report_watched"))
-        request = replace(request, prompt=request.prompt.replace(usual, own))
+        request = masked(replace(request, prompt=request.prompt.replace(usual, own)), self._masker)
         self._sent = request.prompt.strip()[:_RECOGNIZED_BY].strip(), rung
         self._start(self._run(self._agent, request))
 

@@ -45,6 +45,7 @@ class Checks:
         self._settings = settings
         self._recorder = recorder
         self._status = status
+        self.lacked_a_host = False  # the last check that ran
 
     async def run(self, command: str, task: OpenTask, timeout: float | None = None) -> CheckResult:
         began = time.time()
@@ -104,6 +105,8 @@ class Checks:
     async def _run(self, command: str, folder: Path, env: dict[str, str], timeout: float | None) -> CheckResult:
         self._status.enter("checking", f"Running `{command}`.")
         result = await self._shell.run(command, folder, timeout or self._settings.now.command_seconds, env=env)
+        self._recorder.learn_secrets()
+        self.lacked_a_host = bool(result.refused)
         passed = result.exit_code == 0 and not result.timed_out
         whole = self._recorder.clean(result.output, len(result.output) + 1)
         output = self._recorder.clean(whole, _OUTPUT_KEPT)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from unstall.errors import UnstallError
-from unstall.judge.ladder import Decision
 from unstall.worker import idle
 from unstall.worker.conclusion import Conclusion
 from unstall.worker.dispatcher import Dispatcher
@@ -18,6 +17,7 @@ from unstall.worker.preparation import Preparation
 from unstall.worker.progress import OpenTask
 from unstall.worker.recovery import Recovery
 from unstall.worker.requests import Requests
+from unstall.worker.sandbox_news import SandboxNews
 from unstall.worker.turn import TurnPlayer
 
 
@@ -29,6 +29,7 @@ class Worker:
     requests: Requests
     player: TurnPlayer
     judging: Judging
+    sandbox: SandboxNews
     conclusion: Conclusion
     outcomes: Outcomes
     interrupts: Interrupts
@@ -64,12 +65,14 @@ class Worker:
     async def _take_turn(self, task: OpenTask, heads: dict[str, Head]) -> None:
         prepared = await self.interrupts.unless_interrupted(self.preparation.prepare(task))
         if prepared.denied:
-            await self.outcomes.decide(task, Decision("park", prepared.denied))
+            await self.outcomes.decide(task, self.sandbox.stopped_check(prepared.denied))
             return
+        self.sandbox.before_turn(task)
         row, request = self.requests.begin(task, prepared.project_check, forced=self.dispatcher.schedule.take_force())
         played = await self.player.play(task, row, request, heads)  # the agent works; what it destroys is put back
         played.log.notices += (*prepared.warnings, *self.dispatcher.problems())
         judged = await self.judging.judge(task, played)  # the check, the verdict, the gate and the ladder
+        judged = await self.sandbox.after_turn(task, played, judged)  # a refused host becomes a question
         turn = self.conclusion.record(task, played, judged)
         await self.outcomes.carry_out()  # lands it, hands it over, shelves and parks it, or starts again
         self.dispatcher.after(task, turn, played)

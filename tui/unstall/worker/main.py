@@ -7,6 +7,7 @@ from pathlib import Path
 
 from unstall.agents import registry
 from unstall.agents.base import Agent
+from unstall.agents.masked import MaskedAgent
 from unstall.agents.registry import Setup
 from unstall.sandbox import Shell
 from unstall.tasks import TaskFile, find_task_file
@@ -37,6 +38,7 @@ from unstall.worker.recovery import Recovery
 from unstall.worker.regressions import Regressions
 from unstall.worker.requests import Requests
 from unstall.worker.review import Reviewer
+from unstall.worker.sandbox_news import SandboxNews
 from unstall.worker.schedule import Schedule
 from unstall.worker.services import Services, open_services, through_damage
 from unstall.worker.shelf import Shelf
@@ -80,7 +82,7 @@ async def open_worker(
         agent = await open_agent(Setup(settings.now, layout, services.folder, shell, permissions.ask, services.masker))
         services.stack.push_async_callback(agent.close)
         services.status.update(agent=agent.capabilities.label, turn=services.journal.last_number())
-        yield _assemble(services, settings, shell, agent, permissions)
+        yield _assemble(services, settings, shell, MaskedAgent(agent, services.masker), permissions)
 
 
 def _assemble(
@@ -112,9 +114,10 @@ def _assemble(
         Dispatcher(backlog, schedule, budget, journal, snapshots, agent, settings, status, alerts, interrupts),
         Recovery(journal, recorder, snapshots, guard, backlog, aftermath),
         Preparation(snapshots, jobs, git, journal, shelf, checks, regressions),
-        Requests(agent, prompts, checks, backlog, messages, journal, recorder, status),
+        Requests(agent, prompts, checks, shell, backlog, messages, journal, recorder, status),
         TurnPlayer(runner, jobs, snapshots, guard, aftermath, journal, recorder, interrupts, settings),
         Judging(snapshots.store, checks, gate, AgentHealth(journal, agent), messages, interrupts, settings),
+        SandboxNews(shell),
         Conclusion(journal, recorder, backlog, NewTasks(backlog, journal, alerts, settings), snapshots, agent),
         Outcomes(journal, backlog, snapshots, shelf, regressions, alerts, settings, recorder.clean),
         interrupts,

@@ -45,7 +45,7 @@ async def carry_out(root: Path, command: Command) -> str:
         snapshots = Snapshots(layout, stack.enter_context(closing(Store(folder.snapshots))), settings.snapshots_mb)
         shell = await Shell.open(settings, layout, folder)
         stack.push_async_callback(shell.close)
-        masker, git = Masker.from_environment(*settings.notify), Git(shell, snapshots)
+        masker, git = Masker.for_workspace(layout, *settings.notify), Git(shell, snapshots)
         status = StatusPublisher(folder, last, masker, lambda _: None)
         recorder = Recorder(journal, status, masker, settings.journal_mb)
         guard = TaskFileGuard(TaskFile(layout.task_file), layout.task_name)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from unstall.agents import registry
 from unstall.agents.base import Agent, AgentError, Spending, Spent, Started, TurnRequest
+from unstall.agents.masked import MaskedAgent
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.journal.store import Journal
@@ -47,7 +48,7 @@ async def draft_plan(root: Path, flags: Mapping[str, object], goal: str, known: 
         scratch = StateFolder(Path(own))  # A running worker's processes and conversation are not to be disturbed.
         async with _open_agent(settings, layout, scratch, masker) as agent:
             budget = Budget(settings, journal, lambda: agent.capabilities.billed)
-            request = plan_request(layout, agent.capabilities, masker.mask_for_model(goal), known)
+            request = plan_request(layout, agent.capabilities, goal, known)
             with leaving_files_alone(layout, settings.now, scratch, agent, log, tell):
                 await _ask(agent, request, budget, log, settings.now.turn_seconds, tell)
     if not (tasks := read_draft(log.reply)):
@@ -70,7 +71,7 @@ async def _open_agent(
         stack.push_async_callback(shell.close)
         agent = await registry.open_agent(registry.Setup(settings.now, layout, scratch, shell, deny, masker))
         stack.push_async_callback(agent.close)
-        yield agent
+        yield MaskedAgent(agent, masker)
 
 
 async def _ask(agent: Agent, request: TurnRequest, budget: Budget, log: TurnLog, seconds: float, tell: Tell) -> None:

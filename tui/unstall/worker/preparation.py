@@ -14,7 +14,7 @@ from unstall.worker.checks import Checks
 from unstall.worker.git import Git, Head
 from unstall.worker.jobs import Jobs
 from unstall.worker.progress import OpenTask, task_words
-from unstall.worker.regressions import Regressions
+from unstall.worker.regressions import ProjectCheckStopped, Regressions
 from unstall.worker.shelf import Shelf
 from unstall.workspace.layout import Layout, mentions
 from unstall.workspace.snapshots import Snapshots
@@ -30,7 +30,7 @@ _PINNING_PAUSE = 0.05
 class Prepared:
     warnings: list[str] = field(default_factory=list)
     project_check: str = ""
-    denied: str = ""  # why the sandbox stopped the task's check
+    denied: str = ""  # why the sandbox stopped a check that the task needs
 
 
 def require_space(layout: Layout) -> None:
@@ -103,5 +103,10 @@ class Preparation:
         has_work = self._snapshots.store.has_revisions(task.id, progress.start)
         if check and check not in progress.first_checks and (denied := (await self._checks.run_first(task)).denied):
             return Prepared(denied=f"The sandbox stopped the check `{check}`: {denied}")
-        warnings += await self._regressions.prepare(task, has_work=has_work)
+        try:
+            warnings += await self._regressions.prepare(task, has_work=has_work)
+        except ProjectCheckStopped as error:
+            if not self._checks.lacked_a_host:
+                raise
+            return Prepared(denied=str(error))
         return Prepared(warnings, self._regressions.project_check)

@@ -31,6 +31,8 @@ class Progress:
     put_back: tuple[str, ...] = ()  # files that it destroyed once, and was told about
     committed: tuple[str, ...] = ()  # work files in its commits
     left_under_way: str = ""  # a merge or a rebase of its own, which it may go on with
+    refused_hosts: tuple[str, ...] = ()  # in its last turn, and not yet put to the person
+    asked_hosts: tuple[str, ...] = ()
     lasting: str = ""  # what it did that putting files back would not undo
 
     @property

@@ -69,6 +69,12 @@ def plan_request(layout: Layout, capabilities: Capabilities, goal: str, known: T
     return TurnRequest(prompt, instructions, aside=True, tools="read")
 
 
+def _network(open_hosts: Sequence[str] | None) -> str:
+    if open_hosts is None:
+        return ""
+    return _part("some_network", hosts=", ".join(open_hosts)) or _part("no_network")
+
+
 def prompt_name(rung: Rung, standing: Standing) -> PromptName:
     if rung in ("redirect", "force", "shrink"):
         return rung
@@ -89,6 +95,7 @@ class Known:
     is_failure_known: bool = False
     refused: Ruling | None = None
     project_check: str = ""
+    open_hosts: Sequence[str] | None = None  # None: the whole network
     followed: Sequence[TaskRecord] = ()  # the landed tasks that this one comes after
     shelved: Sequence[TaskRecord] = ()
 
@@ -136,7 +143,7 @@ class Prompts:
         )
         return TurnRequest(
             prompt,
-            self._instructions(known.project_check),
+            self._instructions(known),
             # A required call would push the agent past its own question.
             force=forced and not standing.history.asked,
             work_only=(lambda path: layout.role(path, f"{words}\n{task.check}") == "work") if forced else None,
@@ -161,14 +168,16 @@ class Prompts:
             return _part("check_unchanged", command=result.command)
         return _part("check_failed", command=result.command, output=output) or _part("check", command=result.command)
 
-    def _instructions(self, project_check: str) -> str:
+    def _instructions(self, known: Known) -> str:
         """The same from task to task wherever it can be, so that the provider's cache holds."""
         if not self._agent.capabilities.takes_instructions:
             return ""
-        project = (briefing(self._layout, self._room // 4), _part("project_check", command=project_check))
+        project = (briefing(self._layout, self._room // 4), _part("project_check", command=known.project_check))
         context = _lines(*project, load_context(self._layout.root, self._room, date.today()))
         as_text = self._agent.capabilities.edits_as_text
-        report = _part("report_text") if as_text else _lines(_part("tools"), _part("report"))
+        report = (
+            _part("report_text") if as_text else _lines(_part("tools"), _network(known.open_hosts), _part("report"))
+        )
         return fill(self._template("system"), report=report, context=context)
 
     def _learned(self, standing: Standing, known: Known) -> str:

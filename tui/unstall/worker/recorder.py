@@ -33,6 +33,10 @@ class Recorder:
         """The text as it may be stored."""
         return _SURROGATE.sub("\ufffd", clip(self._masker.mask(text), limit))
 
+    def learn_secrets(self) -> None:
+        """For after a command, which may have written a secret file."""
+        self._masker.refresh()
+
     def begin(self, task: str, rung: Rung, meter: int, prompt: str, task_id: int = 0, attempt: int = 1) -> Turn:
         number = self._journal.last_number() + 1
         turn = Turn(number, time.time(), self.clean(task), rung, meter=meter, task_id=task_id, attempt=attempt)

@@ -18,6 +18,10 @@ MOST_EARLIER = 30
 _KEY = "baselines"
 
 
+class ProjectCheckStopped(Fatal):
+    """It ends the worker, unless all that the check lacks is a host that the person can allow."""
+
+
 @dataclass(slots=True)
 class _Baselines:
     results: dict[str, CheckResult] = field(default_factory=dict)  # by command, without their output
@@ -74,7 +78,10 @@ class Regressions:
     def _drop_if_unusable(self, result: CheckResult) -> list[str]:
         if result.command == self._settings.now.check:
             if result.denied:
-                raise Fatal(f"The sandbox stopped the project's check `{result.command}`: {result.denied}")
+                del self._known.results[result.command]
+                raise ProjectCheckStopped(
+                    f"The sandbox stopped the project's check `{result.command}`: {result.denied}"
+                )
             return [f"The project's check `{result.command}` ran out of time (`command_seconds`)."] * result.timed_out
         if not (result.timed_out or result.denied):
             return []

@@ -7,6 +7,7 @@ from unstall.journal.store import Journal
 from unstall.judge import ladder
 from unstall.judge.scores import failure_signature
 from unstall.records import CheckResult, Turn
+from unstall.sandbox import Shell
 from unstall.worker.backlog import Backlog
 from unstall.worker.checks import QUICK_SECONDS, Checks
 from unstall.worker.messages import Messages
@@ -23,6 +24,7 @@ class Requests:
     agent: Agent
     prompts: Prompts
     checks: Checks
+    shell: Shell
     backlog: Backlog
     messages: Messages
     journal: Journal
@@ -67,6 +69,7 @@ class Requests:
             is_failure_known=self._is_shown(task, progress.last_check),
             refused=progress.refused,
             project_check=project_check,
+            open_hosts=self.shell.open_hosts,
             followed=[record for record in records if record.text in task.task.after],
             shelved=[record for record in self.journal.task_records("parked") if record.shelved],
         )

@@ -60,7 +60,7 @@ async def open_services(
     """Holds the lock and the journal. On the way out it ends what was left running, and publishes how it ended."""
     settings = live.now
     layout.require_folders()
-    folder, masker = StateFolder.of(layout.root), Masker.from_environment(*settings.notify)
+    folder, masker = StateFolder.of(layout.root), Masker.for_workspace(layout, *settings.notify)
     first = Status(
         str(layout.root),
         "starting",

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from unstall.agents.base import Agent
 from unstall.errors import UnstallError
+from unstall.journal.answers import take_answer
 from unstall.journal.inbox import Command, receive
 from unstall.journal.store import Journal
 from unstall.judge import ladder
 from unstall.judge.ladder import Decision
-from unstall.tasks import answer_task, reopen
+from unstall.tasks import reopen
 from unstall.worker.backlog import Backlog, is_runnable
 from unstall.worker.corrections import CHANGE_FILES, Corrections
 from unstall.worker.interrupts import Interrupts
@@ -77,8 +78,11 @@ class Steering:
                 self.messages.add(command.text)
                 schedule.hurry()
             case "answer":
-                self.guard.update(lambda source: answer_task(source, command.task, command.text))
+                told = take_answer(
+                    self.guard.read(), self.guard.update, self.journal.folder, command.task, command.text
+                )
                 schedule.hurry()
+                return told
             case "wrong":
                 self._mark_wrong(command.turn)
             case "allow" | "deny":

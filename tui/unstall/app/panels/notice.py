@@ -10,6 +10,7 @@ from unstall.app.panels.header import state
 from unstall.app.refusals import refusal
 from unstall.app.styled_text import ACCENT, BAD, BOLD, WARN, join, styled, wrap
 from unstall.app.view import View
+from unstall.host_question import asked_hosts
 from unstall.journal.status import State
 from unstall.journal.store import Totals
 from unstall.text import count
@@ -40,6 +41,9 @@ def _notices(view: View, away: str) -> Iterator[tuple[str, Content, tuple[str, .
         yield ACCENT, styled(view.banner, ACCENT), ()
     if status.permission:
         yield WARN, styled("The agent asks: ", f"{WARN} {BOLD}") + styled(status.permission), ("allow", "deny")
+    elif view.alive and (asking := view.asking_for_hosts):
+        hosts = styled(f"May commands reach {', '.join(asked_hosts(asking.note))}? ", f"{WARN} {BOLD}")
+        yield WARN, hosts + styled(f"For: {asking.text}"), ("allow", "deny")
     elif status.half_done and status.state == "needs_human":
         files = styled(f"Half done: {', '.join(status.half_done)}.")
         yield WARN, styled(status.note) if status.note else files, ("answer", "keep", "rollback")

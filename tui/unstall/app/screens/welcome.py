@@ -115,9 +115,9 @@ def _sandbox(settings: Settings) -> Content:
     if settings.sandbox == "off":
         return styled("off: commands and checks can do whatever you can", BAD)
     confined = "commands and checks" if settings.agent == "openai" else "checks"
-    network = "with" if settings.network else "with no"
+    network = "with network" if settings.network is True else f"with {'some' if settings.network else 'no'} network"
     outside = "" if settings.agent == "openai" else "; the agent runs under its own rules"
-    return styled("on") + styled(f": {confined} are confined, {network} network{outside}", MUTED)
+    return styled("on") + styled(f": {confined} are confined, {network}{outside}", MUTED)
 
 
 def project_folder(project: str, root: Path) -> Path | None:
