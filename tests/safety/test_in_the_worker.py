@@ -91,6 +91,14 @@ async def test_what_was_put_back_in_git_is_a_warning_of_the_turn(root):
         assert "deleted or broke .git" in core.warnings
 
 
+@needs_sandbox
+def test_the_file_tools_cannot_write_a_hook_in_the_work_tree(root):
+    put(root, {"TASKS.md": f"- [ ] {OTHER}\n"})
+    subprocess.run("git init -q && git config core.hooksPath .husky", shell=True, cwd=root, check=True)
+    worker = run(root, turn("Added.", write(".husky/pre-commit", "true")), flags=("--sandbox", "on"))
+    assert not (root / ".husky/pre-commit").exists() and "`writable`" in json.dumps(worker.server.requests[-1].body)
+
+
 @pytest.mark.parametrize("answer", ["y", "Yes.", "yes, no problem", "Allow no-ip.test", "OK, go ahead", "Do it: yes"])
 def test_a_plain_yes(answer):
     assert says_yes(answer)

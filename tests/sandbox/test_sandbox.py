@@ -274,6 +274,8 @@ from unstall.workspace.layout import Layout
 async def main(root):
     shell = await Shell.open(Settings(), Layout(root, root / "TASKS.md", Settings()), StateFolder.of(root))
     connect = " -c 'import socket; socket.create_connection((\\"127.0.0.1\\", {listener}))'"
+    through_proxy = "import urllib.request as u; u.urlopen('http://127.0.0.1:{listener}')"
+    assert (await shell.run(f'{{sys.executable}} -c "{{through_proxy}}"', root, 60)).refused
     print(shell.isolation, (await shell.run(sys.executable + connect, root, 60)).denied)
     await shell.close()
 pathlib.Path("/proc/sys/user/max_net_namespaces").write_text("0")

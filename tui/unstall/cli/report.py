@@ -87,6 +87,10 @@ def diff(root: Path, words: str) -> None:
         click.echo("\n".join(click.style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in lines), color=colour)
     else:
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))  # Exact, so that `git apply` takes it.
+        if "[secret]" in text:
+            click.echo(
+                "A secret in this diff is masked as [secret]. Put it back by hand if you apply the diff.", err=True
+            )
 
 
 @click.command()

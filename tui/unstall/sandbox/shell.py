@@ -103,6 +103,10 @@ class Shell:
                 await self._session.close()
             await self._check_repositories()
 
+    def decides_what_git_runs(self, path: Path) -> bool:
+        """Whether it is a hook, or an included file of settings, that lies outside .git."""
+        return bool(self._guard and self._guard.is_fixed(path))
+
     def protect_commits(self) -> None:
         """Commands may amend and drop their own commits until this is called, as it is when a task begins."""
         if self._guard:

@@ -26,8 +26,9 @@ class Refused(Exception):
 
 
 class Disk:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, decides_what_git_runs: Callable[[Path], bool] = lambda _: False) -> None:
         self.layout = layout
+        self._decides_what_git_runs = decides_what_git_runs
         # These matter when the workspace is, or holds, the home folder.
         self._private = tuple(folder.resolve() for folder in (config_folder(), state_home()))
 
@@ -44,6 +45,9 @@ class Disk:
             raise Refused(f"{given} is private to the person.")
         if writing and any(part.lower() in _REPOSITORY_FOLDERS for part in Path(self.layout.name(path)).parts):
             raise Refused(f"{given} belongs to version control, and only its own commands may change it.")
+        if writing and self._decides_what_git_runs(path):
+            why = f"{given} decides what git runs outside the sandbox. A person can add its folder to `writable`."
+            raise Refused(why, why)
         if work_only and not (work_only(name) and work_only(self.layout.name(path))):
             raise Refused(f"{given} is closed in this turn. Work on the task's own files.")
         return path

@@ -34,7 +34,7 @@ class Tools:
 
     def __init__(self, layout: Layout, shell: Shell, masker: Masker, command_seconds: float) -> None:
         self._layout = layout
-        self._disk = Disk(layout)
+        self._disk = Disk(layout, shell.decides_what_git_runs)
         self._editor = Editor(self._disk, masker)
         self._shell = shell
         self._masker = masker

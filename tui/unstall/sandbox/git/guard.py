@@ -64,6 +64,9 @@ class GitGuard:
             record = _Record()
         for name, kind in record.kinds.items():
             self._follow(Path(os.fsdecode(name)), kind)
+        needed = {"record", "set-aside", *(mirror.copy.name for _, mirror in self._kept.values())}
+        for leftover in [path for path in self._store.iterdir() if path.name not in needed]:
+            remove(leftover)
         if not record.commands_end_by:
             return []
         # A repository that has been used since holds the person's changes, which must stand.
@@ -96,6 +99,9 @@ class GitGuard:
     def protect_commits(self) -> None:
         """From now on the commits that commands have made are kept like the person's."""
         self._own_commits.clear()
+
+    def is_fixed(self, path: Path) -> bool:
+        return is_under(path, [fixed for fixed, (kind, _) in self._kept.items() if kind == "fixed"])
 
     def paths_to_protect(self) -> Iterator[Path]:
         """What no command needs to write. A large pack is here because its copy is only a link."""
