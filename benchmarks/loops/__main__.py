@@ -49,13 +49,13 @@ def run(
     """Run the trials on BUGS (a HumanEvalPack file) that RESULTS (JSON lines) does not hold yet."""
     server = Server(base_url.rstrip("/"), model, output_cap)
     installed = Installed(unstall.absolute(), _CACHE / "aider/bin/aider", _CACHE / "first-release/bin/python")
-    transcripts = _CACHE / "transcripts" / results.stem
+    folder = _CACHE / "runs" / results.stem
 
     def run_if_missing(task: Task, loop: str) -> bool:
         if any((trial.task, trial.loop) == (task.task_id, loop) for trial in read_trials(results)):
             return True
         try:
-            trial = run_trial(task, loop, server, installed, transcripts)
+            trial = run_trial(task, loop, server, installed, folder)
         except BrokenTrial as error:
             click.echo(f"{task.task_id}: {error}", err=True)
             return False

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.loops.relay import Server
 from benchmarks.loops.tasks import CHECK, FILE, Task
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -37,7 +38,7 @@ class Start:
     root: Path
     home: Path
     url: str
-    model: str
+    server: Server
     installed: Installed
 
     @property
@@ -86,9 +87,10 @@ def _bare(start: Start) -> list[str]:
 def _unstall(start: Start, settings: str = "") -> list[str]:
     config = start.home / ".config/unstall/config.toml"
     config.parent.mkdir(parents=True)
-    config.write_text(f"silence_seconds = {_A_DAY}\nturn_seconds = {_A_DAY}\n{settings}")
+    limits = f"max_output_tokens = {start.server.output_cap}\nsilence_seconds = {_A_DAY}\nturn_seconds = {_A_DAY}\n"
+    config.write_text(limits + settings)
     (start.root / "TASKS.md").write_text(f"- [ ] {start.task.text}\n  - CHECK: {CHECK}\n")
-    return [str(start.installed.unstall), "run", "--until-done", "--base-url", start.url, "--model", start.model]
+    return [str(start.installed.unstall), "run", "--until-done", "--base-url", start.url, "--model", start.server.model]
 
 
 def _unstall_once(start: Start) -> list[str]:

@@ -30,8 +30,14 @@ class Server:
         dropped = ("stream", "stream_options", "max_completion_tokens")
         body = {key: value for key, value in body.items() if key not in dropped}
         body |= {"model": self.model, "max_tokens": min(asked, self.output_cap)}
+        return self._ask("/chat/completions", json.dumps(body).encode())
+
+    def models(self) -> Json:
+        return self._ask("/models", None)
+
+    def _ask(self, path: str, data: bytes | None) -> Json:
         headers = {"content-type": "application/json", "authorization": f"Bearer {os.getenv('BENCH_API_KEY', 'none')}"}
-        request = urllib.request.Request(f"{self.base_url}/chat/completions", json.dumps(body).encode(), headers)
+        request = urllib.request.Request(f"{self.base_url}{path}", data, headers)
         with urllib.request.urlopen(request) as response:
             return json.load(response)
 
@@ -44,7 +50,7 @@ class Relay(ThreadingUnixStreamServer):
         self.costs: list[Cost] = []
         self.transcript: list[Json] = []
         self.outage: OSError | None = None
-        self._server = server
+        self.upstream = server
         self._seed = seed
         self._scripted = list(scripted)
         self._cache = PrefixCache()
@@ -62,7 +68,7 @@ class Relay(ThreadingUnixStreamServer):
             return _scripted_response(self._scripted.pop(0))
         seed = zlib.crc32(f"{self._seed} {len(self.transcript)}".encode()) // 2
         self.transcript.append({"request": body})
-        response = self._server.complete(body | {"seed": seed})
+        response = self.upstream.complete(body | {"seed": seed})
         self.transcript[-1]["response"] = response
         sent, written = response["usage"]["prompt_tokens"], response["usage"]["completion_tokens"]
         self.costs.append(Cost(sent, self._cache.cached_tokens(prompt_text(body), sent), written))
@@ -73,6 +79,9 @@ class _Handler(BaseHTTPRequestHandler):
     server: Relay
 
     def do_POST(self) -> None:
+        if not self.path.endswith("/chat/completions"):
+            self._send(404, "application/json", "{}")
+            return
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         try:
             response = self.server.answer(body)
@@ -91,7 +100,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(200, "application/json", json.dumps(response))
 
     def do_GET(self) -> None:
-        self._send(404, "application/json", "{}")
+        """The list of models tells a program the server's window."""
+        try:
+            listing = self.server.upstream.models() if self.path.endswith("/models") else None
+        except OSError:
+            listing = None  # not every server has one
+        self._send(200 if listing else 404, "application/json", json.dumps(listing or {}))
 
     def _send(self, status: int, content_type: str, text: str) -> None:
         data = text.encode()

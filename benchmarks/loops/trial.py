@@ -38,22 +38,21 @@ class BrokenTrial(Exception):
     """The server or the program failed, so the trial says nothing about the loop."""
 
 
-def run_trial(task: Task, loop_name: str, server: Server, installed: Installed, transcripts: Path) -> Trial:
+def run_trial(task: Task, loop_name: str, server: Server, installed: Installed, folder: Path) -> Trial:
+    """`folder` gets the transcript. A loop's trials also share a state folder there, as one user's tasks would."""
     loop = LOOPS[loop_name]
     scripted = [reply.format(task=task.text) for reply in STALLED_REPLIES] if loop.stalled else []
     with tempfile.TemporaryDirectory(prefix="") as root_name, tempfile.TemporaryDirectory() as home_name:
         root, home = Path(root_name).resolve(), Path(home_name).resolve()
         task.lay_out(root)
         failure = task.visible_failure(task.buggy_code) or ""
-        command = loop.prepare(
-            Start(task, failure, root, home, f"http://127.0.0.1:{_PORT}/v1", server.model, installed)
-        )
+        command = loop.prepare(Start(task, failure, root, home, f"http://127.0.0.1:{_PORT}/v1", server, installed))
         with Relay(home / "socket", server, task.task_id, scripted) as relay:
-            result = _run_offline(command, root, home)
+            result = _run_offline(command, root, home, folder / f"{loop_name}-state")
         code, task_file = _text_of(root / FILE), _text_of(root / "TASKS.md")
 
-    transcript = transcripts / f"{loop_name}-{task.task_id.replace('/', '-')}.json"
-    transcripts.mkdir(parents=True, exist_ok=True)
+    transcript = folder / f"{loop_name}-{task.task_id.replace('/', '-')}.json"
+    folder.mkdir(parents=True, exist_ok=True)
     transcript.write_text(json.dumps({"exchanges": relay.transcript, "output": result.stdout, "code": code}, indent=1))
     if relay.outage:
         raise BrokenTrial(f"{server.base_url} failed: {relay.outage}")
@@ -65,9 +64,10 @@ def run_trial(task: Task, loop_name: str, server: Server, installed: Installed, 
     return Trial(task.task_id, loop_name, task.is_solved_by(code), check_passes, marked_done, relay.costs)
 
 
-def _run_offline(command: list[str], root: Path, home: Path) -> subprocess.CompletedProcess[str]:
+def _run_offline(command: list[str], root: Path, home: Path, state: Path) -> subprocess.CompletedProcess[str]:
     environment = {
         "HOME": str(home),
+        "XDG_STATE_HOME": str(state),
         "PATH": f"/usr/bin:/bin:/usr/sbin:/sbin:{os.environ['PATH']}",
         "LANG": "C.UTF-8",
         "OPENAI_API_KEY": "dummy",
