@@ -79,9 +79,8 @@ def test_an_incident_note_is_a_debugging_report(root):
     ):
         assert fact in note
     assert note_parked(root, turns(), "again", NOW) != name
-    assert "Parked" in (root / WORKERS).read_text()
-    context = load_context(root, 10000, TODAY)
-    assert "Parked" in context and "start soon" not in context
+    assert "Parked" in (root / WORKERS).read_text() and "start soon" not in (root / WORKERS).read_text()
+    assert load_context(root, 10000, TODAY) == ""
 
 
 def test_git_takes_the_persons_notes_and_none_of_the_workers(root):

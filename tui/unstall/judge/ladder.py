@@ -15,6 +15,7 @@ GATE_REFUSALS = 3
 # Starting again solves as many tasks as repairing, for fewer tokens, but gains nothing after the third try.
 QUICK_RESTARTS = 3
 REPAIRS = 2  # Repairing loses its effect after about as many.
+TEXT_REPAIRS = 1  # A model that edits in plain text is small, and mostly copies the mistake that it is shown.
 SHORT_ATTEMPT_TURNS, SHORT_ATTEMPT_CALLS = 2, 8
 _ANSWERS_KEPT = 50
 _NO_SCORE = -(10**9)
@@ -27,6 +28,7 @@ class Attempt:
     calls: int = 0
     rejections: int = 0  # offers of finished work since the score last rose
     improved: bool = False
+    repeated: bool = False  # its last turn came back to an answer that had already failed
     state: int = 0  # the fingerprint of the work files as it found them
 
 
@@ -95,13 +97,14 @@ def advance(standing: Standing, rung: Rung, evidence: Evidence, judgement: Judge
     has_reported = judgement.report.gives_status or evidence.ticked
     return replace(
         standing,
-        attempt=_attempt_after(standing, evidence, judgement),
+        attempt=_attempt_after(standing, evidence, judgement, worked=worked),
         verdict=verdict,
         reason=judgement.reason,
         blocker=one_line(judgement.blocker, 400),
         turns=standing.turns + (not is_waiting),
         waits=standing.waits + 1 if is_waiting else 0,
         waiting_since=(standing.waiting_since or now) if is_waiting else 0,
+        failed_answers=_with_answer(standing) if _is_rejected_offer(evidence, judgement) else standing.failed_answers,
         unreported=verdict == "progress" and not has_reported and not _failing_check(evidence),
         best_score=max(standing.best_score, score(evidence.check.now if evidence.check else None)),
         refusals=standing.refusals + bool(evidence.refusal and (worked or _claims(evidence, judgement))),
@@ -110,19 +113,26 @@ def advance(standing: Standing, rung: Rung, evidence: Evidence, judgement: Judge
     )
 
 
-def _attempt_after(standing: Standing, evidence: Evidence, judgement: Judgement) -> Attempt:
-    attempt = standing.attempt
+def _attempt_after(standing: Standing, evidence: Evidence, judgement: Judgement, *, worked: bool) -> Attempt:
+    attempt, state = standing.attempt, standing.history.state
     # A first score, as when tests load that did not before, is no better unless some of them pass.
     now = score(evidence.check.now if evidence.check else None)
     is_better = now > (0 if standing.best_score == _NO_SCORE else standing.best_score)
     is_rejected = _is_rejected_offer(evidence, judgement)
+    has_returned = worked and state != attempt.state and state in standing.failed_answers
+    is_unchanged = evidence.offered and not worked
     return replace(
         attempt,
         turns=attempt.turns + (judgement.verdict in ("progress", "exploring") and not is_rejected),
         calls=attempt.calls + len(evidence.actions),
         rejections=0 if is_better else attempt.rejections + is_rejected,
         improved=attempt.improved or is_better,
+        repeated=_failing_check(evidence) and (has_returned or is_unchanged),
     )
+
+
+def _with_answer(standing: Standing) -> tuple[int, ...]:
+    return (*standing.failed_answers, standing.history.state)[-_ANSWERS_KEPT:]
 
 
 def _claims(evidence: Evidence, judgement: Judgement) -> bool:
@@ -134,8 +144,8 @@ def _failing_check(evidence: Evidence) -> bool:
 
 
 def _is_rejected_offer(evidence: Evidence, judgement: Judgement) -> bool:
-    is_offered = _claims(evidence, judgement) or evidence.offered
-    return is_offered and evidence.has_work is not False and _failing_check(evidence)
+    claims_work = _claims(evidence, judgement) and evidence.has_work is not False
+    return (claims_work or evidence.offered) and _failing_check(evidence)
 
 
 def decide(standing: Standing, evidence: Evidence, judgement: Judgement, limits: Limits, now: float) -> Decision:
@@ -154,8 +164,10 @@ def decide(standing: Standing, evidence: Evidence, judgement: Judgement, limits:
         return Decision("hand_over", f"{evidence.refusal}.")
     if why := _exhausted(standing, judgement, limits, now):
         return Decision("hand_over", f"{evidence.refusal}.") if evidence.refusal else Decision("park", why)
-    if not _attempt_has_failed(standing, evidence, judgement, limits):
+    if not _attempt_has_failed(standing.attempt, evidence, judgement, limits):
         return Decision()
+    if _has_run_dry(standing.attempt, evidence):
+        return Decision("park", f"Its check still fails, and {standing.attempt.number} attempts got no closer.")
     if standing.attempt.number < limits.attempts:
         return Decision("try_again")
     return Decision("park", f"Its check still fails after the last of {limits.attempts} attempts (`attempts`).")
@@ -187,15 +199,24 @@ def _exhausted(standing: Standing, judgement: Judgement, limits: Limits, now: fl
     return ""
 
 
-def _attempt_has_failed(standing: Standing, evidence: Evidence, judgement: Judgement, limits: Limits) -> bool:
+def _attempt_has_failed(attempt: Attempt, evidence: Evidence, judgement: Judgement, limits: Limits) -> bool:
     """A short attempt is cheap to start again. One that has built up a context gets to repair its work first."""
-    attempt, state = standing.attempt, standing.history.state
     if judgement.blocker or not _failing_check(evidence):
         return False
-    if state != attempt.state and state in standing.failed_answers:
+    is_rejected = _is_rejected_offer(evidence, judgement)
+    if is_short(attempt) and attempt.number < min(QUICK_RESTARTS, limits.attempts):
+        return attempt.repeated or (is_rejected and attempt.rejections > 0)
+    # A model that gives the same answer to every fresh start may still mend it once it sees the failure.
+    is_first_offer = is_rejected and is_short(attempt) and attempt.rejections == 1
+    if attempt.repeated and not is_first_offer:
         return True
-    restarts_at_once = is_short(attempt) and attempt.number < min(QUICK_RESTARTS, limits.attempts)
-    return _is_rejected_offer(evidence, judgement) and attempt.rejections > (0 if restarts_at_once else REPAIRS)
+    return is_rejected and attempt.rejections > (TEXT_REPAIRS if evidence.offered else REPAIRS)
+
+
+def _has_run_dry(attempt: Attempt, evidence: Evidence) -> bool:
+    """Whether both starting again and repairing have failed, for a model from which nothing new is to be expected."""
+    has_tried_both = attempt.number >= QUICK_RESTARTS and is_short(attempt) and not attempt.improved
+    return has_tried_both and (attempt.repeated or evidence.offered)
 
 
 def is_short(attempt: Attempt) -> bool:
@@ -213,7 +234,7 @@ def next_attempt(standing: Standing, *, files_went_back: bool) -> Standing:
         attempt=Attempt(standing.attempt.number + 1, state=state),
         rung="heartbeat",
         verdict=None,
-        failed_answers=(*standing.failed_answers, old.state)[-_ANSWERS_KEPT:],
+        failed_answers=_with_answer(standing),
         learned=standing.learned_before_work,
     )
 

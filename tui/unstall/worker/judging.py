@@ -82,7 +82,7 @@ class Judging:
         is_stale = not progress.last_check or progress.last_check.command != task.task.check
         if task.task.check and (claims or is_stale or (work and (ran_commands or progress.check_label == "passing"))):
             progress.last_check = await self.checks.run(task.task.check, task)
-        if task.task.check and progress.last_check and (claims or work or is_stale):
+        if task.task.check and progress.last_check and (claims or evidence.offered or work or is_stale):
             first = progress.first_checks.get(task.task.check)
             evidence = replace(evidence, check=Checked(first.passed if first else None, progress.last_check))
         may_be_done = (claims or (evidence.check and evidence.check.now.passed)) and not self.messages.waiting

@@ -127,6 +127,9 @@ class Prompts:
         words, layout = task_words(task), self._layout
         template = self._template(prompt_name(rung, standing))
         forced = rung in ("force", "shrink")
+        has_fallback = bool(self._settings.now.fallback_model)
+        harder = rung == "shrink" or (standing.attempt.number > 1 and has_fallback)
+        as_text = self._agent.capabilities.edits_as_text and not (harder and has_fallback)
         files = self._files(words) if "{files}" in template and (forced or not known.has_context) else ""
         prompt = fill(
             template,
@@ -143,11 +146,11 @@ class Prompts:
         )
         return TurnRequest(
             prompt,
-            self._instructions(known),
+            self._instructions(known, as_text=as_text),
             # A required call would push the agent past its own question.
             force=forced and not standing.history.asked,
             work_only=(lambda path: layout.role(path, f"{words}\n{task.check}") == "work") if forced else None,
-            harder=rung == "shrink" or (standing.attempt.number > 1 and bool(self._settings.now.fallback_model)),
+            harder=harder,
         )
 
     def review(self, task: OpenTask, work: Sequence[Change], log: TurnLog) -> TurnRequest:
@@ -168,13 +171,12 @@ class Prompts:
             return _part("check_unchanged", command=result.command)
         return _part("check_failed", command=result.command, output=output) or _part("check", command=result.command)
 
-    def _instructions(self, known: Known) -> str:
+    def _instructions(self, known: Known, *, as_text: bool) -> str:
         """The same from task to task wherever it can be, so that the provider's cache holds."""
         if not self._agent.capabilities.takes_instructions:
             return ""
         project = (briefing(self._layout, self._room // 4), _part("project_check", command=known.project_check))
         context = _lines(*project, load_context(self._layout.root, self._room, date.today()))
-        as_text = self._agent.capabilities.edits_as_text
         report = (
             _part("report_text") if as_text else _lines(_part("tools"), _network(known.open_hosts), _part("report"))
         )
@@ -201,7 +203,7 @@ class Prompts:
             return _part("finished")
         if capabilities.edits_as_text:
             return ""
-        looks_first = rung == "heartbeat" and not standing.turns and (not shows_files or _DEBUGGING.search(task.text))
+        looks_first = rung == "heartbeat" and (_DEBUGGING.search(task.text) or not (standing.turns or shows_files))
         return _part("act_builtin" if capabilities.takes_instructions and not looks_first else "act")
 
     def _rules(self, standing: Standing, rung: Rung, known: Known) -> str:

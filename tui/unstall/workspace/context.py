@@ -28,15 +28,18 @@ def worker_memory(day: date) -> str:
 
 
 def load_context(root: Path, budget: int, today: date) -> str:
-    """Each file under its name, in at most `budget` characters."""
-    days = (today - timedelta(days=1), today)
-    daily = [name for day in days for name in (f"memory/{day:%Y-%m-%d}.md", worker_memory(day))]
+    """Each file under its name, in at most `budget` characters.
+
+    The worker's own memory is left out: it grows with each task, and would be paid for again in every request.
+    """
+    daily = [f"memory/{day:%Y-%m-%d}.md" for day in (today - timedelta(days=1), today)]
     return _sections({name: text for name in (*_STABLE, *daily) if (text := _read(root, name))}, budget)
 
 
 def control_text(root: Path, task_source: str) -> str:
     """What the control files hold, which the judge never counts as something new."""
-    return f"{task_source}\n{load_context(root, _CONTROL_TEXT, date.today())}"
+    today = date.today()
+    return "\n".join((task_source, load_context(root, _CONTROL_TEXT, today), _read(root, worker_memory(today))))
 
 
 def heartbeat_rules(root: Path, budget: int) -> str:
