@@ -37,21 +37,25 @@ class Server:
 
     def _ask(self, path: str, data: bytes | None) -> Json:
         headers = {"content-type": "application/json", "authorization": f"Bearer {os.getenv('BENCH_API_KEY', 'none')}"}
-        request = urllib.request.Request(f"{self.base_url}{path}", data, headers)
+        request = urllib.request.Request(self.base_url.rstrip("/") + path, data, headers)
         with urllib.request.urlopen(request) as response:
             return json.load(response)
+
+
+def seed_for(task: str, request_number: int = 0) -> int:
+    return zlib.crc32(f"{task} {request_number}".encode()) // 2
 
 
 class Relay(ThreadingUnixStreamServer):
     """Serves on a Unix socket, from entering the `with` block. The first replies are `scripted`, and cost nothing."""
 
-    def __init__(self, socket_path: Path, server: Server, seed: str, scripted: Sequence[str] = ()) -> None:
+    def __init__(self, socket_path: Path, server: Server, task: str, scripted: Sequence[str] = ()) -> None:
         super().__init__(str(socket_path), _Handler)
         self.costs: list[Cost] = []
         self.transcript: list[Json] = []
         self.outage: OSError | None = None
         self.upstream = server
-        self._seed = seed
+        self._task = task
         self._scripted = list(scripted)
         self._cache = PrefixCache()
 
@@ -66,7 +70,7 @@ class Relay(ThreadingUnixStreamServer):
     def answer(self, body: Json) -> Json:
         if self._scripted:
             return _scripted_response(self._scripted.pop(0))
-        seed = zlib.crc32(f"{self._seed} {len(self.transcript)}".encode()) // 2
+        seed = seed_for(self._task, len(self.transcript))
         self.transcript.append({"request": body})
         response = self.upstream.complete(body | {"seed": seed})
         self.transcript[-1]["response"] = response

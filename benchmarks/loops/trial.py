@@ -87,12 +87,3 @@ def _run_offline(command: list[str], root: Path, home: Path, state: Path) -> sub
 
 def _text_of(path: Path) -> str:
     return path.read_text(errors="replace") if path.is_file() else ""
-
-
-def read_trials(results: Path) -> list[Trial]:
-    return msgspec.json.Decoder(Trial).decode_lines(results.read_bytes()) if results.exists() else []
-
-
-def append_trial(results: Path, trial: Trial) -> None:
-    with results.open("ab") as file:
-        file.write(msgspec.json.encode(trial) + b"\n")

@@ -16,9 +16,10 @@ from benchmarks.loops.__main__ import main
 from benchmarks.loops.loops import Installed
 from benchmarks.loops.plot import plot
 from benchmarks.loops.relay import Server
+from benchmarks.loops.results import read_results
 from benchmarks.loops.table import table
 from benchmarks.loops.tasks import Task, load_tasks
-from benchmarks.loops.trial import BrokenTrial, Trial, read_trials, run_trial
+from benchmarks.loops.trial import BrokenTrial, Trial, run_trial
 from benchmarks.meter import Cost, PrefixCache
 
 TASK = Task(
@@ -133,8 +134,17 @@ def test_a_run_resumes_where_its_results_end(model, tmp_path, monkeypatch):
     command = ["run", str(bugs), str(results), "--base-url", model.url, "--loop", "bare"]
     assert CliRunner().invoke(main, [*command, "--count", "1"]).exit_code == 0
     assert CliRunner().invoke(main, command).exit_code == 0
-    assert len(model.bodies) == len(read_trials(results)) == 2
+    assert len(model.bodies) == len(read_results(results, Trial)) == 2
     assert "| Bare loop | 2 of 2 | 0 | 110 (110 to 110) |" in CliRunner().invoke(main, ["show", str(results)]).output
+
+
+def test_the_review_is_shown_a_fix_and_its_reverse(model, tmp_path):
+    model.script = [{"content": "MISSING: the doubling"}, {"content": "Who can say?"}]
+    bugs, results = write_bugs(tmp_path / "bugs.jsonl", [TASK]), tmp_path / "reviews.jsonl"
+    output = CliRunner().invoke(main, ["review", str(bugs), str(results), "--base-url", model.url]).output
+    right, wrong = (body["messages"][0]["content"] for body in model.bodies)
+    assert "+    return n * 2" in right and "+    return n + 1" in wrong
+    assert "| Right | 1 | 1 | 0 | 0 |\n| Wrong | 1 | 0 | 0 | 1 |" in output
 
 
 def test_the_table_charges_failed_tasks_to_the_solved_ones_and_the_plot_steps_once_for_each():
