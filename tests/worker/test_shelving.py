@@ -183,3 +183,12 @@ async def test_a_setting_takes_effect_on_the_next_turn(root):
         configure('on_park = "hold"\nmodel = "another"')
         await core.play(STUCK, VERSION)
         assert "held" in core.idle.note and "`model` will change" in core.warnings
+
+
+async def test_an_answered_task_waits_for_the_one_that_is_half_done(root):
+    async with Core(root) as core:
+        await core.play(turn(STUCK, HALF), turn("A start.", write("VERSION", "0\n")))
+        await core.tell("answer", task="Add refunds to cart.py", text="Euros")
+        await core.play(VERSION, "DONE")
+        assert [each.task.split()[0] for each in core.turns] == ["Add", "Create", "Create", "Add"]
+        assert core.verdicts[2:] == ["done", "done"]

@@ -106,6 +106,18 @@ class Backlog:
         known = _Known(self._tasks.source if self._known else "", {n: task.text for n, task in self._known.items()})
         self._store.set_task_file(msgspec.json.encode(known))
 
+    def next_task(self, tasks: TaskList) -> Task | None:
+        """The file's next task, unless that was only let go on again while another is half done."""
+        first = self.id_of(tasks.next_auto)
+        if not first or not self.record(first).ended:
+            return tasks.next_auto
+        last_turn = self._journal.turn(self._journal.last_number())
+        running = self._known.get(last_turn.task_id) if last_turn else None
+        if last_turn and running and is_runnable(running) and self.record(last_turn.task_id).outcome == "open":
+            waits = any((before := tasks.find(text)) and before.is_open for text in running.after)
+            return tasks.next_auto if waits else running
+        return tasks.next_auto
+
     # Records
 
     def record(self, number: int) -> TaskRecord:

@@ -60,7 +60,8 @@ class Dispatcher:
             r for r in self.journal.task_records("parked") if r.holding and not is_runnable(self.backlog.task(r.id))
         ]
         timing = self.schedule.reason_to_wait()
-        self._show(tasks.next_auto, holding)
+        ready = self.backlog.next_task(tasks)
+        self._show(ready, holding)
         if self._troubles:
             self._troubles = 0
             self.renew_watches()
@@ -70,8 +71,8 @@ class Dispatcher:
         if waiting:
             self.schedule.take_force()
             return waiting
-        assert tasks.next_auto
-        return tasks.next_auto
+        assert ready
+        return ready
 
     def begin(self, ready: Task) -> OpenTask:
         task = self.backlog.begin(ready)

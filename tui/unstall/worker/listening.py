@@ -51,7 +51,7 @@ class TaskFileListener:
         if turn is not self.player.running or turn.log.running or self.guard.is_stashed:
             return
         try:
-            first = self.backlog.read().next_auto
+            first = self.backlog.next_task(self.backlog.read())
         except (UnstallError, sqlite3.Error) as error:
             log.info("The task file could not be read in the middle of a turn: %s", error)
             return
