@@ -3,10 +3,13 @@
 import json
 import os
 import shutil
+import time
 
 import psutil
 import pytest
 
+from support.agents import events_of
+from support.outside import opened
 from support.scripts import Call, Fault, ScriptedServer, play, turn
 from support.validation_loop import CODE, assert_caught_and_verified, looping
 
@@ -49,9 +52,9 @@ def codex(installed, environment, unstall, home, root, project):
     environment.update(PATH=":".join((environment["PATH"], *map(str, folders))), LOCAL_KEY="dummy")
     (home / ".codex").mkdir()
 
-    def run(script, turns=4):
+    def run(script, turns=4, config=CONFIG):
         with ScriptedServer(script) as server:
-            (home / ".codex/config.toml").write_text(CONFIG.format(url=json.dumps(server.url)))
+            (home / ".codex/config.toml").write_text(config.replace("{url}", json.dumps(server.url)))
             flags = ("--agent", "codex", "--project", project, "--interval", 0, "--max-turns", turns, "--until-done")
             return *unstall("run", root, *flags), server.requests
 
@@ -81,6 +84,48 @@ def test_a_denied_command_is_a_blocker_on_a_resumed_thread(codex, tmp_path, proj
     assert "sandbox" in turns[1]["reason"]
     assert any("Begun." in message.text for message in requests[-1].earlier)
     assert not (tmp_path / "outside.txt").exists()
+
+
+WITH_NO_SANDBOX_SETTINGS = CONFIG.replace("sandbox_workspace_write", "# sandbox_workspace_write")
+
+
+def test_force_closes_the_task_file(codex, root, project):
+    note = shell("echo Confirmed. >> TASKS.md")
+    script = play(*[turn("Confirmed.", note)] * 2, turn("DONE", note, shell(f"cat > {project}/text.py <<'E'\n{CODE}E")))
+    code, turns, requests = codex(script, config=WITH_NO_SANDBOX_SETTINGS)
+
+    assert [(each["rung"], each["verdict"]) for each in turns][1:] == [("redirect", "bookkeeping"), ("force", "done")]
+    assert "TASKS.md: Read-only file system" in requests[-1].results[0]
+    assert code == 0
+
+
+async def test_the_persons_own_profile_holds_in_every_kind_of_turn(codex, environment, home, root, monkeypatch):
+    (root / "private.txt").write_text("not for the model")
+    profile = f'[permissions.mine]\nextends = ":workspace"\nfilesystem = {{"{root}/private.txt" = "deny"}}\n'
+    script = play(*(turn("Tried.", shell(f"touch {name}; cat private.txt")) for name in ("usual", "aside")), "Fine.")
+    monkeypatch.setattr("os.environ", environment)
+    with ScriptedServer(script) as server:
+        config = WITH_NO_SANDBOX_SETTINGS.replace("{url}", json.dumps(server.url))
+        (home / ".codex/config.toml").write_text(f'default_permissions = "mine"\n{config}{profile}')
+        agent = await opened(root, agent="codex")
+        for request in ({}, {"aside": True, "tools": "read"}, {"aside": True, "tools": "none"}):
+            await events_of(agent, **request)
+
+    assert ["Permission denied" in each.results[0] for each in server.requests if each.results] == [True, True]
+    assert ((root / "usual").exists(), (root / "aside").exists()) == (True, False)
+    assert "exec_command" not in server.requests[-1].tools
+    assert len(list(home.glob(".codex/sessions/*/*/*/*"))) == 1
+
+
+def test_a_usage_limit_is_waited_out(codex, project):
+    def limit(request):
+        error = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": (resets_at := int(time.time()) + 5)}
+        headers = {"x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": str(resets_at)}
+        return Fault(429, body=json.dumps({"error": error}), headers=headers)
+
+    code, turns, _ = codex(play(limit, turn("DONE", shell(f"cat > {project}/text.py <<'E'\n{CODE}E"))))
+    assert (code, [each["verdict"] for each in turns]) == (0, ["error", "done"])
+    assert "usage limit" in turns[0]["reason"]
 
 
 def test_a_bad_key_stops_the_run(codex):

@@ -1,11 +1,11 @@
 """The real OpenClaw in a fresh home, with every provider that it knows of pointed at a scripted model."""
 
 import json
-import socket
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.request import urlopen
 
 import json5
 
@@ -33,6 +33,7 @@ class OpenClaw:
         environment.update(
             PATH=f"{installed('openclaw-node/bin')}:{programs}:{environment['PATH']}",
             TMPDIR=str(home / "tmp"),
+            NODE_COMPILE_CACHE=str(home.parent / "compiled"),  # shared by the tests, to start sooner
             OPENCLAW_DISABLE_BONJOUR="1",
             OPENCLAW_NO_AUTO_UPDATE="1",
             npm_config_offline="true",  # It runs npm unasked, to repair its plugins.
@@ -65,7 +66,8 @@ class OpenClaw:
         }
         if self.version == NEW:
             config["telemetry"] = config["models"]["catalogRefresh"] = {"enabled": False}
-            config["plugins"] = {"slots": {"memory": "none"}}  # It would ask a provider for embeddings.
+            # Its other plugins only slow each start, and that for memory would ask a provider for embeddings.
+            config["plugins"] = {"allow": ["openai"], "slots": {"memory": "none"}}
         agent["model"] = {"primary": self._choose(runtime, config, url, thinks)}
         if runtime == "codex-harness":
             self._save(config | {"plugins": {}})
@@ -92,12 +94,13 @@ class OpenClaw:
                 flags = [word for each in (f'openai_base_url="{url}"', *_QUIET_CODEX) for word in ("-c", each)]
                 own = {"discovery": {"enabled": False}, "appServer": {"args": [*flags, "app-server"]}}
                 config["plugins"]["entries"] = {"codex": {"enabled": True, "config": own}}
+                config["plugins"]["allow"].append("codex")
                 self.environment["OPENAI_API_KEY"] = "dummy"
                 return "codex/gpt-5.6-sol"
             case "cli":
                 (self.state.parent / "model-url").write_text(url)
                 config["plugins"]["load"] = {"paths": [str(_CLI_BACKEND)]}
-                config["plugins"]["entries"] = {"scripted-cli": {"enabled": True}}
+                config["plugins"]["allow"].append("scripted-cli")
                 return "scripted-cli/scripted"
         raise ValueError(runtime)
 
@@ -117,15 +120,15 @@ class OpenClaw:
                 process = subprocess.Popen(command, env=self.environment, cwd=self.state, start_new_session=True)
                 stack.callback(process.wait)
                 stack.callback(end_tree, process.pid)
-                wait_for(_is_listening, seconds=300)
+                wait_for(_is_ready, seconds=300)
             yield server
 
     def drive(self, unstall, *flags):
         return unstall("run", "--agent", "openclaw", "--project", self.project, "--interval", 0, "--until-done", *flags)
 
 
-def _is_listening():
-    with suppress(OSError), socket.create_connection(("127.0.0.1", _PORT)):
+def _is_ready():
+    with suppress(OSError), urlopen(f"http://127.0.0.1:{_PORT}/readyz", timeout=5):
         return True
 
 

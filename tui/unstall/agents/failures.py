@@ -59,6 +59,7 @@ _NOT_SET_UP = _words(
 _DOWN = _words(
     rf"{_status('5[0-9][0-9]|408')}|overloaded|at capacity|high demand|server[ _]error|unavailable|timed out"
     r"|stream disconnected|connection (?:error|failed|refused|reset)|econn\w+|enotfound|fetch failed|network"
+    r"|etimedout|not reachable|gateway (?:closed|timeout)"
 )
 _BAD_REQUEST = _words(rf"{_status('400|422')}|invalid_request")
 
