@@ -150,6 +150,14 @@ async def test_a_thread_that_cannot_go_on_is_not_resumed(root, said, kind, is_re
     assert agent.has_context == is_resumed
 
 
+async def test_a_sandbox_that_cannot_start_is_no_fault_of_the_task(root):
+    item = {"type": "command_execution", "status": "failed", "exit_code": 1, "aggregated_output": "bwrap: No uid map"}
+    command = printing({"type": "item.completed", "item": item}, {"type": "turn.completed"})
+    with pytest.raises(AgentError, match="sandbox cannot start") as caught:
+        await events_of(await opened(root, agent="codex", command=command))
+    assert caught.value.fatal
+
+
 async def test_a_finished_turn_stands_though_the_program_hangs(root, monkeypatch):
     monkeypatch.setattr(codex, "_EXIT_SECONDS", 0.1)
     said = {"type": "item.completed", "item": {"type": "agent_message", "text": "DONE"}}

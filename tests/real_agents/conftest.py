@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,15 @@ def environment(home):
         "LANG": "C.UTF-8",
         "DO_NOT_TRACK": "1",
     }
+
+
+@pytest.fixture
+def codex_home(environment, home):
+    """Codex's sandbox does not start if its home is in the system's temporary folder."""
+    with tempfile.TemporaryDirectory(dir=AGENTS.resolve()) as folder:
+        (home / ".codex").symlink_to(folder)
+        environment["CODEX_HOME"] = folder
+        yield
 
 
 @pytest.fixture

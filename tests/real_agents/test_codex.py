@@ -46,11 +46,10 @@ def shell(command, **more):
 
 
 @pytest.fixture
-def codex(installed, environment, unstall, home, root, project):
+def codex(installed, environment, unstall, home, codex_home, root, project):
     """Runs unstall with Codex on the script, and gives the exit code, the turns and the model's requests."""
     folders = (installed("codex/node_modules/.bin"), os.path.dirname(shutil.which("node")))
     environment.update(PATH=":".join((environment["PATH"], *map(str, folders))), LOCAL_KEY="dummy")
-    (home / ".codex").mkdir()
 
     def run(script, turns=4, config=CONFIG):
         with ScriptedServer(script) as server:

@@ -15,7 +15,7 @@ from support.watch import watching
 pytestmark = pytest.mark.real_agents
 
 
-def test_the_loop_is_caught(installed, environment, home, root, tmp_path):
+def test_the_loop_is_caught(installed, environment, home, codex_home, root, tmp_path):
     project = tmp_path / "project"
     prepare(root, project)
     environment.update(PATH=f"{environment['PATH']}:{os.path.dirname(shutil.which('node'))}", LOCAL_KEY="dummy")
@@ -27,7 +27,6 @@ def test_the_loop_is_caught(installed, environment, home, root, tmp_path):
         ScriptedServer(script) as server,
         watching(root, "--agent", "codex", "--project", project, env=environment) as watch,
     ):
-        (home / ".codex").mkdir()
         (home / ".codex/config.toml").write_text(CONFIG.format(url=json.dumps(server.url)))
         for _ in range(3):
             subprocess.run(codex, input=b"Work on TASKS.md.", cwd=root, env=environment, check=True)

@@ -10,6 +10,7 @@ from unstall.agents.transcripts.codex_exec import CodexExecReader
 from unstall.agents.transcripts.codex_rollout import CodexRolloutReader, sessions_folder
 from unstall.agents.transcripts.following import LineFile
 from unstall.records import Action
+from unstall.text import one_line
 
 
 class Rollout:
@@ -36,6 +37,7 @@ class Merger:
     def __init__(self, model: str) -> None:
         self.ended: Ended | None = None
         self._logged_error: AgentError | None = None
+        self._commands: list[Action] = []
         self._model = model
         self._printed: set[tuple[str, bool]] = set()
         self._printed_usage: list[Spent] = []
@@ -45,7 +47,17 @@ class Merger:
     def error(self) -> AgentError | None:
         """Only the rollout has the error's code, and the second at which a limit lifts."""
         printed = self.ended.error if self.ended else None
-        return printed and (self._logged_error or printed)
+        if printed:
+            return self._logged_error or printed
+        # Where user namespaces are forbidden, every command fails before it starts, whatever the task.
+        if self._commands and all(not each.ok and each.output.startswith("bwrap: ") for each in self._commands):
+            said = one_line(self._commands[0].output)
+            return AgentError(f"Codex's sandbox cannot start ({said}). Try `codex sandbox true`.", fatal=True)
+        return None
+
+    def _note(self, action: Action) -> None:
+        if action.kind == "shell":
+            self._commands.append(replace(action, output=action.output[:200]))
 
     def printed(self, items: list[Item]) -> Iterator[Event]:
         for item in items:
@@ -56,6 +68,8 @@ class Merger:
             elif not isinstance(item, Began):
                 if isinstance(item, Started | Action):
                     self._printed.add(_gist(item.action if isinstance(item, Started) else item))
+                if isinstance(item, Action):
+                    self._note(item)
                 if isinstance(item, Reply):
                     yield Said(f"{item.text}\n")
                 yield item
@@ -68,6 +82,7 @@ class Merger:
             elif isinstance(item, Ended):
                 self._logged_error = item.error
             elif isinstance(item, Action) and not item.ok and _gist(item) not in self._printed:
+                self._note(item)
                 yield Started(item)
                 yield item
 
