@@ -98,7 +98,7 @@ OWN_PROFILE = 'default_permissions = "mine"'
     [
         ("", {"work_only": lambda path: not path.endswith("TASKS.md")}, ":workspace", ["TASKS.md"]),
         (OWN_PROFILE, {}, "mine", []),
-        (OWN_PROFILE, {"tools": "read"}, "mine", ["workspace"]),
+        (OWN_PROFILE, {"tools": "read"}, "mine", ["workspace", ":workspace_roots"]),
         ('default_permissions = ":danger-full-access"', {}, None, None),
         ("sandbox_workspace_write.network_access = true", {"work_only": lambda path: False}, None, None),
     ],

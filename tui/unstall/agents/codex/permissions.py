@@ -18,14 +18,19 @@ from unstall.workspace.layout import Layout
 
 log = logging.getLogger(__name__)
 
+_READ_ONLY_ROOTS = '":workspace_roots" = {"." = "read"}'
+
 
 def permission_flags(layout: Layout, closed: list[Path], *, read_only: bool) -> list[str]:
     config = _config()
     own_profile = _own_profile(config)
     if read_only:
-        return _profile(own_profile, [layout.root, *layout.projects]) if own_profile else ["-s", "read-only"]
+        folders = [layout.root, *layout.projects]
+        return _profile(own_profile, folders, _READ_ONLY_ROOTS) if own_profile else ["-s", "read-only"]
     projects = [f"--add-dir={folder}" for folder in layout.projects]
     if own_profile:
+        # Our rule for a path would replace theirs, which may forbid reading too.
+        closed = [path for path in closed if path.name not in str(config.get("permissions"))]
         return [*_profile(own_profile, closed), *projects]
     # A profile would drop the person's `sandbox_workspace_write`, such as leave to use the network.
     if closed and "sandbox_workspace_write" not in config:
@@ -49,8 +54,8 @@ def without_closed_denial(event: Event, closed: list[Path]) -> Event:
     return replace(event, denied="") if is_closed else event
 
 
-def _profile(base: str, read_only: list[Path]) -> list[str]:
-    rules = ", ".join(f'{_toml(str(path))} = "read"' for path in read_only)
+def _profile(base: str, read_only: list[Path], *more_rules: str) -> list[str]:
+    rules = ", ".join((*(f'{_toml(str(path))} = "read"' for path in read_only), *more_rules))
     table = f"{{extends = {_toml(base)}, filesystem = {{{rules}}}}}"
     return ["-c", 'default_permissions="unstall"', "-c", f"permissions.unstall={table}"]
 
