@@ -2,13 +2,14 @@
 
 import json
 import shlex
+import subprocess
 import sys
 
 import pytest
 from click.testing import CliRunner
 
 from support.scripts import ScriptedServer, play, read, turn, write
-from support.worker import BROKEN, CHECK, FIXED, TASK, configure, run, shop
+from support.worker import BROKEN, CHECK, FIXED, TASK, UNSTALL, configure, run, shop, wait_for
 from unstall.cli import main
 from unstall.journal.folder import StateFolder
 from unstall.tasks import parse
@@ -88,6 +89,19 @@ def test_what_an_outside_agent_changes_is_put_back_and_kept(root):
     assert ((root / "cart.py").read_text(), [task.text for task in tasks(root)]) == (BROKEN, ["Old", "Add tax.py"])
     (copy,) = StateFolder.of(root).path.glob("changed-while-planning-*/cart.py")
     assert copy.read_text() == "new\n"
+
+
+def test_files_are_put_back_when_the_plan_is_ended_halfway(root):
+    shop(root)
+    agent = shlex.join(["sh", "-c", "cat >/dev/null; echo new > cart.py; exec sleep 600"])
+    command = [UNSTALL, "plan", "Charge tax", root, "--agent", "command", "--command", agent, "--sandbox", "off"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: (root / "cart.py").read_text() == "new\n")
+        finally:
+            process.terminate()
+    assert (process.returncode, (root / "cart.py").read_text()) == (1, BROKEN)
+    assert not list(StateFolder.of(root).path.glob("plan-*"))
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,10 @@ def plan(goal: str, root: Path, yes: bool, **flags: Any) -> None:
     file = TaskFile(find_task_file(root, load_settings(root, flags).tasks))
     known = file.read() if os.path.lexists(file.path) else TaskList()
     summary, text = _read_goal(goal, root)
-    drafted = asyncio.run(draft_plan(root, flags, text, known, lambda news: click.echo(printable(news), err=True)))
+    try:
+        drafted = asyncio.run(draft_plan(root, flags, text, known, lambda news: click.echo(printable(news), err=True)))
+    except asyncio.CancelledError:
+        raise click.Abort from None
     new = add_batch(known.source, "Plan", drafted).new
     if not new:
         click.echo(f"{file.path.name} has every task that the agent drafted.")

@@ -27,6 +27,7 @@ from unstall.worker.budget import Budget
 from unstall.worker.live_settings import LiveSettings
 from unstall.worker.plan_guard import leaving_files_alone
 from unstall.worker.prompts import plan_request
+from unstall.worker.services import stop_on_signals
 from unstall.workspace.layout import Layout
 
 Tell = Callable[[str], None]
@@ -38,6 +39,8 @@ _GAP_BEFORE_CHECK = re.compile(r"\s*\n[\s*_-]*(?i:check)(?=[*_]*:)")
 
 async def draft_plan(root: Path, flags: Mapping[str, object], goal: str, known: TaskList, tell: Tell) -> list[NewTask]:
     """`known` are the tasks that the project has already. `tell` is given each thing that the person should see."""
+    if running := asyncio.current_task():
+        stop_on_signals(lambda: _cancel_once(running))  # Files are put back even if the terminal hangs up.
     settings = LiveSettings(root, flags)
     layout = Layout(root, find_task_file(root, settings.now.tasks), settings.now)
     layout.require_folders()
@@ -55,6 +58,11 @@ async def draft_plan(root: Path, flags: Mapping[str, object], goal: str, known: 
         reply = one_line(own_words(log.reply), 600) or "nothing"
         raise UnstallError(f"The agent drafted no tasks. It said: {reply}")
     return tasks
+
+
+def _cancel_once(task: asyncio.Task[object]) -> None:
+    if not task.cancelling():
+        task.cancel()
 
 
 @asynccontextmanager
