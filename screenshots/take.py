@@ -53,6 +53,12 @@ async def take(monitor: Monitor) -> None:
             await asyncio.sleep(0.03)
 
         await until(lambda: monitor.view.status.state == "needs_human")
+        await pilot.resize_terminal(140, 24)
+        await pilot.press("v", "down", "down", "down")
+        await pilot.pause(2)
+        save(monitor, "review")
+
+        await pilot.press("escape")
         monitor.dashboard.history.select(next(turn.number for turn in monitor.view.recent if turn.verified))
         await pilot.press("enter")
         await pilot.resize_terminal(100, 38)

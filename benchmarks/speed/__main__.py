@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.speed import commands, monitor, table, turns
+from benchmarks.speed import commands, monitor, review, table, turns
 from benchmarks.speed.product import CONFIG, Product
 from benchmarks.speed.workspaces import Workspaces, remove_tree
 from unstall.settings import config_file
@@ -14,7 +14,17 @@ from unstall.settings import config_file
 _PAGE = Path(__file__).parents[2] / "docs/speed.md"
 _PARTS = {
     part.__name__: part
-    for part in (monitor.frame, monitor.idle, monitor.save, turns.memory, turns.turn, turns.size, commands.commands)
+    for part in (
+        monitor.frame,
+        monitor.idle,
+        monitor.save,
+        turns.memory,
+        turns.turn,
+        turns.size,
+        commands.commands,
+        review.review,
+        review.overview,
+    )
 }
 
 

@@ -18,7 +18,7 @@ from benchmarks.speed.workspaces import LARGE, SMALL, WORD, Shape, remove_tree, 
 
 _HERE = Path(__file__).parent
 _OPENINGS = 7
-_QUIET_SECONDS = 30
+QUIET_SECONDS = 30
 _STORMS = 3
 _SAVES = 10  # at the least, of each kind
 _BETWEEN_SAVES = 0.11  # over the target, so that no save which is on time is hidden by the next
@@ -51,7 +51,7 @@ def frame(product, workspaces):
     yield Row("`unstall demo`", said["demo"])
 
 
-def _settle(screen):
+def settle(screen):
     """Waits for the work that follows a start: the watches, and the copies of the files."""
 
     def is_quiet():
@@ -86,15 +86,15 @@ def idle(product, workspaces):
         rivals = _open_rivals(stack, workspaces.get(SMALL)) if ralph.INSTALLED else {}
         waiting, small = open_monitor(SMALL, silent), open_monitor(SMALL, editing)
         large = open_monitor(LARGE, editing)
-        _settle(large)
+        settle(large)
         settled = time.perf_counter() - large.began
         settling = f"{cpu_seconds(family(large.pid)):.0f} s of CPU over {settled:.0f} s"
         # All are measured over the same seconds, as none of them has anything to do.
         screens = {screen: family(screen.pid) for screen in (waiting, small, large, *rivals.values())}
         before = {screen: (cpu_seconds(processes), screen.bytes) for screen, processes in screens.items()}
-        time.sleep(_QUIET_SECONDS)
-        cpu = {screen: (cpu_seconds(screens[screen]) - before[screen][0]) / _QUIET_SECONDS for screen in screens}
-        sent = {screen: (screen.bytes - before[screen][1]) / _QUIET_SECONDS for screen in screens}
+        time.sleep(QUIET_SECONDS)
+        cpu = {screen: (cpu_seconds(screens[screen]) - before[screen][0]) / QUIET_SECONDS for screen in screens}
+        sent = {screen: (screen.bytes - before[screen][1]) / QUIET_SECONDS for screen in screens}
     for name, screen, rival in (
         (f"CPU between beats: {SMALL}", small, rivals.get("idle")),
         (f"CPU between beats: {LARGE}", large, None),

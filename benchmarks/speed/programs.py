@@ -10,6 +10,7 @@ import pexpect
 import psutil
 
 PATIENCE = 120
+_FRAME_ENDS = 0.06  # seconds with no output
 
 
 def wait_until(happened, what):
@@ -91,6 +92,14 @@ class Screen:
             if word.encode() in (tail := tail[-len(word) :] + data):
                 return at
         return None
+
+    def time_key(self, key):
+        """Seconds from the key until the last byte of the frame that it brings."""
+        before, pressed = len(self._chunks), time.perf_counter()
+        self.type(key)
+        wait_until(lambda: len(self._chunks) > before, f"an answer to {key!r}")
+        wait_until(lambda: time.perf_counter() - self._chunks[-1][0] > _FRAME_ENDS, "the frame to end")
+        return self._chunks[-1][0] - pressed
 
     def wait_for(self, word):
         """Seconds from the program's start until it showed the word."""

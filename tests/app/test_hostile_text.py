@@ -12,7 +12,7 @@ from support.worker import configure
 from unstall.app.ascii import to_ascii
 from unstall.app.styled_text import block, labelled, styled, wrap
 from unstall.app.widgets import tell
-from unstall.records import Action, CheckResult, Detail
+from unstall.records import Action, ChangedFile, CheckResult, Detail
 from unstall.tasks import TaskFile, park
 
 SECRET = "dummy-key-for-tests"
@@ -84,6 +84,17 @@ async def test_in_every_page_dialog_and_toast(hostile_stage):
         await shows_as_text(seat, "note")
         tell(seat.monitor, hostile("toast"), "error")
         await shows_as_text(seat, "toast")
+
+
+async def test_in_the_review(stage):
+    files = (ChangedFile(hostile("path"), 1),)
+    said = {name: hostile(name) for name in ("why", "summary", "review_note")}
+    stage.turn("progress", task_id=1, refused=True, reason=hostile("reason"))
+    stage.task(hostile("text"), "landed", evidence=(hostile("proof"),), flags=(hostile("flag"),), files=files, **said)
+    async with seated(stage.root, (200, 60)) as seat:
+        await shows_as_text(seat, "text", "proof", "flag", "path", "reason", *said)
+        await seat.press("u")
+        await shows_as_text(seat, "text", "path")
 
 
 async def test_on_the_first_run_page(hostile_stage):

@@ -42,6 +42,8 @@ async def test_a_task_is_read_undone_sent_back_and_accepted(root):
             await seat.press("right", "b", "enter")
             await seat.see("It was not sent back")
             await seat.press("b", *"Use a lambda", "enter")
+            await seat.see("─ Tasks ─")  # It was the last one, so the list is back.
+            await seat.press("enter")
             await seat.see("+ total = lambda")
             await seat.until(lambda: state(root, TASK) == "done" and seat.monitor.view.labels.get(TASK))
             await seat.press("y")

@@ -1,8 +1,10 @@
 """The review screen on records that the test writes. test_real_worker.py takes its keys through to a worker."""
 
 import pytest
+from textual.events import Key
 
 from support.stage import TASK, seated
+from unstall.journal.inbox import Command
 from unstall.records import ChangedFile, Usage
 from unstall.tasks import TaskFile, park, reopen
 
@@ -53,6 +55,22 @@ async def test_accepting_goes_on_to_the_next_and_no_row_moves(morning):
         await seat.until(lambda: [each.accepted for each in morning.journal.task_records()] == [True] * 3 + [False])
         await seat.press("escape", "v")
         await seat.see("Accepted")
+
+
+async def test_leaving_at_once_loses_no_decision(morning):
+    async with seated(morning.root) as seat:
+        for key in "jyyyd":
+            seat.monitor.post_message(Key(key, key))
+        await seat.until(lambda: seat.monitor.return_code == 0)
+    assert sum(record.accepted for record in morning.journal.task_records()) == 3
+
+
+async def test_sending_back_goes_on_to_the_next(morning):
+    async with seated(morning.root, (80, 24)) as seat:
+        await seat.press("b", *"Go on", "enter")
+        await seat.see("▌? claimed")
+        await seat.until(lambda: any(morning.folder.inbox.glob("[0-9]*")))
+        assert morning.commands() == [Command("send_back", "Go on", task_id=4)]
 
 
 async def test_a_task_s_page_has_its_files_and_attempts(stage):

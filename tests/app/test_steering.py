@@ -73,6 +73,13 @@ async def test_answering_picks_among_the_waiting_tasks(stage):
         assert await sent(seat, stage) == [Command("answer", text="French", task="Describe the helpers in README.md")]
 
 
+async def test_the_answer_to_a_question_of_one_s_own_is_said_to_be_a_decision(stage):
+    stage.task_file.write_text("NEXT_HUMAN: Decide whether to publish\n\n- [ ] Add volume.py\n")
+    async with seated(stage.root) as seat:
+        await seat.press("a")
+        await seat.see("Your answer is kept as a decision.")
+
+
 async def test_what_is_hard_to_undo_asks_first_and_escape_backs_out(stage):
     stage.story()
     stage.set(half_done=("text.py",), permission=REQUEST)

@@ -143,6 +143,11 @@ def test_the_reason_quotes_the_evidence():
     assert last.reason == "Only TASKS.md changed; the reply is 92% like turn 1."
 
 
+def test_a_question_about_the_gates_refusal_is_no_stall():
+    refused = {"check": check(False, True), "refusal": "It broke `test_tax`", "has_work": True}
+    assert verdicts(turn("NEEDS_HUMAN: may the old rate change?", **refused)) == "blocked"
+
+
 def test_the_gates_refusal_acts_like_a_rejecting_check():
     refused = {"check": check(False, True), "refusal": "It broke `test_tax`", "has_work": True}
     found = judgements(*(turn("", step(n), **refused) for n in range(3)))

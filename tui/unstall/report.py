@@ -56,8 +56,20 @@ def _current(record: TaskRecord, answered: set[str]) -> TaskRecord:
     if record.is_waiting and record.text in answered:
         record = replace(record, outcome="open", why="")
     if record.outcome in ("open", "undone"):  # What was found of an earlier result no longer holds.
-        return replace(record, evidence=(), flags=(), review_note="", summary="")
-    return record
+        cleared = replace(record, evidence=(), flags=(), review_note="", summary="")
+        return replace(cleared, files=(), file_count=0, added=0, removed=0) if record.outcome == "open" else cleared
+    return _without_repeats(record) if record.is_waiting else record
+
+
+def _without_repeats(record: TaskRecord) -> TaskRecord:
+    """Why a task waits is often the agent's last line, or the reviewer's note."""
+
+    def is_new(line: str) -> bool:
+        said = line.partition(": ")[2].strip(" .")
+        return not said or said not in record.why
+
+    summary = "\n".join(filter(is_new, record.summary.split("\n"))).strip()
+    return replace(record, summary=summary, review_note=record.review_note if is_new(record.review_note) else "")
 
 
 def results_by_text(records: Iterable[TaskRecord], tasks: "TaskList | None") -> dict[str, TaskRecord]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+from contextlib import suppress
 from functools import partial
 
 from textual.content import Content
@@ -21,6 +22,7 @@ from unstall.errors import UnstallError
 from unstall.settings import Settings
 
 _HANG_UP_CHECK_SECONDS = 5
+_LAST_COMMANDS_SECONDS = 10
 
 
 class BaseApp(AppWithInternals, inherit_bindings=False):
@@ -72,6 +74,16 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
         self.was_signalled = True
         if self._event_loop and not self._event_loop.is_closed():
             self._event_loop.call_soon_threadsafe(self.exit)
+
+    def exit_after_commands(self) -> None:
+        """What the person has decided is carried out first, unless a worker hangs."""
+
+        async def wait_and_exit() -> None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.one_at_a_time.acquire(), _LAST_COMMANDS_SECONDS)
+            self.exit()
+
+        self.run_worker(wait_and_exit())
 
     async def on_event(self, event: Event) -> None:
         # Keys are acted on here, in order. Through the screens' own queues, text typed ahead of its dialog on a slow

@@ -31,8 +31,11 @@ def carry_out(app: BaseApp, work: Callable[[], str | None]) -> None:
     app.run_worker(run())
 
 
-async def decide(app: BaseApp, root: Path, name: str, record: TaskRecord) -> None:
-    """Does one of the review's actions. `review_refusal` has already passed it."""
+async def decide(app: BaseApp, root: Path, name: str, record: TaskRecord, go_on: Callable[[], None]) -> None:
+    """Does one of the review's actions, which `review_refusal` has passed.
+
+    `go_on` moves to the next task. An undo does not call it, as it may meet a conflict that the person must read.
+    """
 
     def steer(command: Command) -> None:
         carry_out(app, partial(client.steer, root, command))
@@ -40,6 +43,7 @@ async def decide(app: BaseApp, root: Path, name: str, record: TaskRecord) -> Non
     def send_back(comment: str) -> None:
         if comment:
             steer(Command("send_back", comment, task_id=record.id))
+            go_on()
         else:
             tell(app, "It was not sent back: the agent needs to know what to change.", "warning")
 
@@ -49,6 +53,7 @@ async def decide(app: BaseApp, root: Path, name: str, record: TaskRecord) -> Non
     files = some([file.path for file in record.files], 10) or "no file"
     if name == "accept":
         carry_out(app, partial(client.accept, root, record))
+        go_on()
     elif name == "send_back":
         text = f"{record.text}\n\nIts work stays, and the task runs again. What should change?"
         await app.push_screen(Ask(app.keymap, "Send back", text, "send back", send_back))

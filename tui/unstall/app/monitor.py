@@ -62,6 +62,7 @@ class Monitor(BaseApp, inherit_bindings=False):
         self.run_worker(self._sum_up_absence())
 
     def on_unmount(self) -> None:
+        self.workers.cancel_all()  # Textual does that only later, and they read the journal.
         self.journal.close()
 
     async def _follow(self) -> None:
@@ -186,7 +187,7 @@ class Monitor(BaseApp, inherit_bindings=False):
 
     def _leave(self, *, stop: bool) -> None:
         self.stopping = stop
-        self.exit()
+        self.exit_after_commands()
 
     async def _quit(self) -> None:
         from unstall.app.screens.dialogs import Choice, Confirm

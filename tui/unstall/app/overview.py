@@ -74,13 +74,13 @@ class Overview(BaseApp, inherit_bindings=False):
         row = self.page.selected
         if row and name == "open":
             self.chosen = Path(self._views[row.folder].status.workspace)
-            self.exit()
+            self.exit_after_commands()
         elif row and name in _STEERS:
             steering = Steering(self, row.folder, self._views[row.folder])
             await steering.do(name, task=row.question.task if row.question else "")
         elif name in ("palette", "help"):
             await self.open_palette([ACTIONS[name] for name in (*_STEERS, "theme")])
         elif name in ("quit", "detach"):
-            self.exit()
+            self.exit_after_commands()
         else:
             await super().act(name)

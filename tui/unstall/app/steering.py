@@ -133,4 +133,8 @@ class Steering:
             self._send(Command("answer", text=text, task=task.text))
 
         text = "\n\n".join(part for part in (task.text, task.note) if part)
-        await self._app.push_screen(Ask(self._app.keymap, "Answer", text, "answer, and resume the task", then))
+        label = "answer, and resume the task"
+        if task.is_own_question:
+            text += "\n\nYour answer is kept as a decision. To order the work, start it with “Do it”."
+            label = "answer"
+        await self._app.push_screen(Ask(self._app.keymap, "Answer", text, label, then))

@@ -34,7 +34,7 @@ def _task(record: TaskRecord, attempts: Sequence[Attempt]) -> Iterator[str]:
     yield f"- **{record.label.capitalize()}.** {_inline(' '.join((record.why, *record.evidence)))}".rstrip()
     yield from (f"- **Look:** {_inline(flag)}" for flag in record.flags)
     if record.review_note:
-        yield f"- Review: {_inline(record.review_note)}"
+        yield f"- Reviewer: {_inline(record.review_note)}"
     if record.file_count:
         named = [_inline(file.path) for file in record.files[:_FILES_NAMED]]
         more = f" and {record.file_count - len(named):,} more" if record.file_count > len(named) else ""

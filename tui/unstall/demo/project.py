@@ -5,11 +5,17 @@ import sys
 from pathlib import Path
 
 SLUGIFY = "Add slugify() to slugs.py"
-TRUNCATE = "Stop truncate() in shorten.py from cutting words"
+TRUNCATE = "Make truncate() keep whole words"
 PLURAL = "Add plural() to words.py"
 HOPELESS = "Show each function in README.md"
 INITIALS = "Add initials() to words.py"
 
+_SHORTEN = """\
+def truncate(text, width):
+    if len(text) <= width:
+        return text
+    return text[:width] + "..."
+"""
 _TEST = """\
 import unittest
 
@@ -24,7 +30,7 @@ _FILES = {
     "HEARTBEAT.md": "Updating TASKS.md is not progress. Do not restate the next task: do it.\n",
     "README.md": "# Text utilities\n",
     "slugs.py": '"""Page addresses."""\n',
-    "shorten.py": 'def truncate(text, width):\n    return text if len(text) <= width else text[:width] + "..."\n',
+    "shorten.py": _SHORTEN,
     "words.py": '"""Counting in words."""\n',
     "test_slugs.py": _TEST.format(module="slugs", function="slugify", call='slugify("Hi, all!")', result="hi-all"),
     "test_shorten.py": _TEST.format(module="shorten", function="truncate", call='truncate("go on", 4)', result="go..."),

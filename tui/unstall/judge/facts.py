@@ -148,7 +148,9 @@ class Facts:
         """Whether the turn offered the task as finished, and a check or the gate said no."""
         if self.evidence.refusal:
             # While its check stays green every turn reaches the gate, even one that only looks into the refusal.
-            return not self.timed_out and (self.claim or self.worked or not self.shown)
+            # The agent is told to ask if it cannot mend the refusal, so a question offers nothing either.
+            is_idle = not (self.shown or self.report.needs_human or self.blocker)
+            return not self.timed_out and (self.claim or self.worked or is_idle)
         return self.claim and bool(self.failing_check)
 
     @property

@@ -185,6 +185,7 @@ class ParsedTask:
             note=self.note if self.state == "blocked" else "",
             priority=self.priority,
             check_is_agents=bool(checks) and not self.fields("check"),
+            is_own_question=self.is_own_question,
         )
 
     def _for_subtasks(self, lines: list[str]) -> str:

@@ -66,9 +66,10 @@ def _spans(code: list[str], lexer: Lexer) -> Iterator[list[Span]]:
     """The coloured parts of each line."""
     text = "\n".join(code) + "\n"
     opening = '"""' if _starts_in_docstring(text) else ""
+    closing = '"""' if (opening + text).count('"""') % 2 else ""
     spans: list[Span] = []
     column = -len(opening)
-    for _, token, value in lexer.get_tokens_unprocessed(opening + text):
+    for _, token, value in lexer.get_tokens_unprocessed(opening + text + closing):
         for number, part in enumerate(value.split("\n")):
             if number:
                 yield spans

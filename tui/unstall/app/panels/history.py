@@ -106,13 +106,14 @@ def _tags(turn: Turn) -> list[Content]:
     if turn.wrong:
         return [styled("wrong", MUTED)]
     arrow = styled("↑", WARN) if turn.rung != "heartbeat" else BLANK
+    attempt = styled(f"attempt {turn.attempt}", MUTED) if turn.attempt > 1 else BLANK
     if turn.outcome:
         outcome = words.outcome(turn.outcome)
-        return [join([arrow, outcome], " "), outcome, outcome[:1]]
+        return [join([attempt, arrow, outcome], " "), outcome, outcome[:1]]
     if turn.refused:
         return [styled("✗ refused", BAD), styled("✗", BAD)]
     rung = styled(f"↑ {turn.rung}", WARN) if arrow else BLANK
-    if turn.attempt > 1:
-        attempt, number = styled(f"attempt {turn.attempt}", MUTED), styled(f"#{turn.attempt}", MUTED)
+    if attempt:
+        number = styled(f"#{turn.attempt}", MUTED)
         return [join([attempt, rung], " "), join([number, rung], " "), join([number, arrow], " ")]
     return [rung, arrow]

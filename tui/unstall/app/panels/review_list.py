@@ -11,8 +11,8 @@ from unstall.journal.store import Totals
 from unstall.records import TaskRecord
 from unstall.report import Group, awaits_review, grouped
 
-_LABEL_WIDTH, _SIZE_WIDTH, _COST_WIDTH = 13, 11, 8
-_WIDTH_FOR_SIZE, _WIDTH_FOR_COST = 56, 74
+_LABEL_WIDTH, _SIZE_WIDTH, _COST_WIDTH = 14, 10, 8
+_WIDTH_FOR_SIZE, _WIDTH_FOR_COST = 56, 84
 
 
 class ReviewList(Rows):

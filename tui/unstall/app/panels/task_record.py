@@ -93,7 +93,7 @@ def describe(record: TaskRecord, extras: Extras, width: int) -> Iterator[Content
         "why": prose(record.why, room, WARN),
         "look": prose("\n".join(record.flags), room, WARN),
         "evidence": prose("\n".join(record.evidence), room),
-        "review": prose(record.review_note, room),
+        "reviewer": prose(record.review_note, room),
         "summary": prose(record.summary, room),
         "files": list(_files(record, room)),
         "attempts": [line for attempt in extras.attempts for line in _attempt(attempt, room)],

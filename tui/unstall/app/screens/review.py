@@ -44,10 +44,10 @@ class ReviewPage(WorkspacePage):
         view: View,
         root: Path,
         size: Size,
-        decide: Callable[[str, TaskRecord], Awaitable[None]],
+        decide: Callable[[str, TaskRecord, Callable[[], None]], Awaitable[None]],
         selected: str = "",
     ) -> None:
-        """`decide` is given the name of a review action and its task. `selected` is the text of a task to start on."""
+        """`decide` gets an action's name, its task, and a way to go on. `selected` is the text of the first task."""
         super().__init__(keymap, view)
         self._folder = StateFolder.of(root)
         self._decide = decide
@@ -124,10 +124,7 @@ class ReviewPage(WorkspacePage):
 
     async def act(self, name: str) -> bool:
         if name in REVIEWING and (record := self._list.selected):
-            await self._decide(name, record)
-            if name == "accept" and not self._list.go_to_next_to_review():
-                self.remove_class("-task")
-                tell(self.app, "That was the last one.")
+            await self._decide(name, record, self._go_on)
         elif name in ("open", "section"):
             self._open_task(at_next_file=name == "section")
         elif name in ("previous_turn", "next_turn"):
@@ -139,6 +136,12 @@ class ReviewPage(WorkspacePage):
             return await super().act("back" if name == "review" else name)
         self.redraw()
         return True
+
+    def _go_on(self) -> None:
+        if not self._list.go_to_next_to_review():
+            self.remove_class("-task")
+            tell(self.app, "That was the last one.")
+        self.redraw()
 
     def _open_task(self, *, at_next_file: bool) -> None:
         if at_next_file and self._is_task_open:

@@ -90,19 +90,19 @@ class WelcomePage(TextPage):
         yield "sandbox", [_sandbox(settings)]
         dollars = "" if settings.subscription else f"{words.money(settings.day_usd)}, "
         yield "budget", [styled(f"{dollars}{settings.day_turns:,} turns and {settings.day_tokens:,} tokens a day")]
-        yield "checks", list(_checks(tasks, settings.check or self._found_check, is_found=not settings.check))
         left_out = view.tasks.left_out_summary() if view.tasks else []
         yield "left out", [styled(sentence, WARN) for sentence in left_out]
+        yield "checks", list(_checks(tasks, settings.check or self._found_check, is_found=not settings.check))
 
 
 def _checks(tasks: list[Task], project_check: str, *, is_found: bool) -> Iterator[Content]:
     if project_check:
         origin = "found in the project" if is_found else "for the whole project"
         yield styled(project_check) + styled(f"  {origin}: no task may break it", MUTED)
-    yield from map(styled, dict.fromkeys(task.check for task in tasks if task.check))
     if unchecked := sum(not task.check for task in tasks):
         how_many = f"{unchecked} of {count(len(tasks), 'task')} {'has' if unchecked == 1 else 'have'}"
         yield styled(f"{how_many} no check, and cannot be verified. Add a CHECK line under each.", WARN)
+    yield from map(styled, dict.fromkeys(task.check for task in tasks if task.check))
 
 
 def describe_agent(settings: Settings) -> str:
