@@ -208,7 +208,7 @@ def _attempt_has_failed(attempt: Attempt, evidence: Evidence, judgement: Judgeme
         return attempt.repeated or (is_rejected and attempt.rejections > 0)
     # A model that gives the same answer to every fresh start may still mend it once it sees the failure.
     is_first_offer = is_rejected and is_short(attempt) and attempt.rejections == 1
-    if attempt.repeated and not is_first_offer:
+    if attempt.repeated and not (is_first_offer and attempt.number >= QUICK_RESTARTS):
         return True
     return is_rejected and attempt.rejections > (TEXT_REPAIRS if evidence.offered else REPAIRS)
 
