@@ -163,3 +163,14 @@ async def test_the_worker_lands_each_task_of_a_model_without_calls_in_one_reques
     assert "tool" not in server.requests[1].instructions + server.requests[1].prompt
     assert "as before" not in server.requests[1].prompt
     assert words.read_text() == AFTER
+
+
+@pytest.mark.parametrize(
+    ("prompt", "asks_for_a_path"),
+    [(f"{TASK}\n```\n{BEFORE}```", False), (TASK, True), (f"{TASK}, and add loud.py\n```\n{BEFORE}```", True)],
+)
+async def test_only_work_on_one_file_in_sight_is_asked_for_without_a_path(root, words, prompt, asks_for_a_path):
+    async with scripted(root, lambda _: Answer(FIX), edits="text") as (agent, server):
+        await events_of(agent, prompt)
+    assert ("the file's path" in server.requests[0].prompt) == asks_for_a_path
+    assert words.read_text() == AFTER

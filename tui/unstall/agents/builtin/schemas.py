@@ -46,6 +46,11 @@ HOW_TO_ANSWER = {
     "read": "To see a file or a folder, reply only READ: path.",
     "none": "",
 }
+# For work on one file that the model has before it. Given choices, a small model explains itself and garbles the path.
+HOW_TO_ANSWER_FOR_ONE_FILE = (
+    "Reply with the new code of each function that you change, in one fenced block, without docstrings, "
+    "and nothing else."
+)
 
 
 def offered(model: str, access: Literal["all", "read", "none"], *, is_forced: bool) -> list[str]:

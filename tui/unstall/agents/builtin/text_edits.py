@@ -41,6 +41,12 @@ def text_edits(reply: str, files: Mapping[str, str], prompt: str) -> list[TextEd
     return [TextEdit(paths[block], block.code, _is_diff(block)) for block in dict.fromkeys(found) if block in paths]
 
 
+def only_source(files: Mapping[str, str]) -> str:
+    """The text of the one file of code that is not a test, to which a block needs no path. Empty if there is none."""
+    sources = [name for name in files if not _TEST_FILE.search(name)]
+    return files[sources[0]] if len(sources) == 1 and defined_in(sources[0], files[sources[0]]) else ""
+
+
 def has_stray_code(reply: str) -> bool:
     """Whether a reply in which no edit was found seems to hold one."""
     return any(defined_in(f"any.{each.language}", each.code) or _is_diff(each) for each in blocks(reply))

@@ -15,7 +15,7 @@ from unstall.agents.builtin.conversation import Call, Conversation, Step
 from unstall.agents.builtin.faults import CutOff
 from unstall.agents.builtin.habits import Habits, Sign
 from unstall.agents.builtin.model import Model
-from unstall.agents.builtin.text_edits import TextEdit, has_stray_code, text_edits
+from unstall.agents.builtin.text_edits import TextEdit, has_stray_code, only_source, text_edits
 from unstall.agents.builtin.tools import Tools
 from unstall.records import Action
 
@@ -46,11 +46,11 @@ class ToolLoop:
         self._goes_on = True
 
     async def events(self) -> AsyncGenerator[Event, None]:
-        # It comes last, since a small model pays little heed to its system prompt.
-        how_to_answer = schemas.HOW_TO_ANSWER[self._request.tools] if self._as_text else ""
-        exchange = self._conversation.begin("\n".join(filter(None, (self._request.prompt, how_to_answer))))
         if self._request.tools == "all":
             self._tools.note_prompt(self._request.prompt)
+        # It comes last, since a small model pays little heed to its system prompt.
+        how_to_answer = self._how_to_answer() if self._as_text else ""
+        exchange = self._conversation.begin("\n".join(filter(None, (self._request.prompt, how_to_answer))))
         while self._goes_on:
             self._conversation.mask_old_output(self._model.window)
             response = Response()
@@ -71,6 +71,13 @@ class ToolLoop:
                     async for action in actions:
                         yield action
             self._must_call = False
+
+    def _how_to_answer(self) -> str:
+        request = self._request
+        source = only_source(self._tools.work_files(request.prompt)) if request.tools == "all" else ""
+        if source and (source.strip() in request.prompt or self._conversation.has_answers):
+            return schemas.HOW_TO_ANSWER_FOR_ONE_FILE
+        return schemas.HOW_TO_ANSWER[request.tools]
 
     async def _ask(self) -> AsyncGenerator[Event | Response, None]:
         request = self._request
