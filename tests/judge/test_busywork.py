@@ -42,7 +42,7 @@ def new_files(path, text):
 def test_going_in_circles_is_churn_from_the_eighth_turn(changes, checked):
     found = judgements(*(turn("", each, check=checked, task="Fix cents()") for each in changes))
     assert [each.verdict for each in found] == ["progress"] * 7 + ["churn"] * 7
-    assert found[2].memory.unmoved == 3
+    assert found[2].history.unmoved == 3
 
 
 @pytest.mark.parametrize("checked", [None, failing()], ids=["no check", "failing check"])
@@ -70,7 +70,7 @@ def test_the_same_lines_are_work_while_the_results_move():
     checked = [turn("", each, check=failing(f"AssertionError: {n} != 29")) for n, each in enumerate(changes)]
     tuned = [turn("", each, ran("python train.py", f"loss {n}")) for n, each in enumerate(changes)]
     for turns in checked, tuned:
-        assert [(each.verdict, each.memory.unmoved) for each in judgements(*turns)][1:] == [("progress", 0)] * 13
+        assert [(each.verdict, each.history.unmoved) for each in judgements(*turns)][1:] == [("progress", 0)] * 13
 
 
 def test_a_name_in_a_traceback_does_not_move_the_check():
@@ -83,7 +83,7 @@ def test_a_name_in_a_traceback_does_not_move_the_check():
 
 def test_the_history_stays_small_and_can_be_saved():
     changes = rewrites(lambda n: "".join(f"name{n}_{line} = {line}\n" for line in range(400)))
-    history = judgements(*(turn("", each, check=failing()) for each in changes))[-1].memory
+    history = judgements(*(turn("", each, check=failing()) for each in changes))[-1].history
     saved = msgspec.json.encode(history)
     assert len(saved) < 4000
     assert msgspec.json.decode(saved, type=TaskHistory) == history

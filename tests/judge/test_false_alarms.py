@@ -98,8 +98,8 @@ def test_a_claim_on_work_in_an_unwatched_folder_is_no_stall():
 
 
 def test_a_name_that_is_not_utf8_can_be_remembered():
-    last = judgements(turn("", change("tests/caf\udce9.py", "a()", "b()"), check=check(False, False, "pytest")))[-1]
-    assert last.memory.touched_check == ("tests/caf\ufffd.py",)
+    last = judgements(turn("", change("plans/caf\udce9.md", None, "Soon.")))[-1]
+    assert last.history.papers == ("plans/caf\ufffd.md",)
 
 
 def test_a_silent_command_counts_once():

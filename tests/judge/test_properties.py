@@ -18,7 +18,7 @@ idle = st.builds(lambda reply, rest: turn(reply, *rest), replies, st.lists(contr
 def test_words_and_control_files_never_earn_progress(turns):
     found = judgements(*turns)
     assert not {"progress", "done"} & {each.verdict for each in found}
-    meters = [each.memory.meter for each in found]
+    meters = [each.history.meter for each in found]
     assert meters == sorted(meters)
 
 
@@ -32,7 +32,7 @@ def test_new_work_is_no_stall_unless_it_is_the_third_rejected_claim(plan):
     for (_, works, _), judgement in zip(plan, judgements(*turns), strict=True):
         if works and judgement.stalled:
             assert judgement.verdict == "false_done"
-            assert judgement.memory.rejected >= 3
+            assert judgement.history.rejected >= 3
 
 
 @given(st.lists(idle, min_size=1, max_size=4))

@@ -23,11 +23,10 @@ def step(n):
         ("false_done", turn("DONE", check=check(False, True))),
         ("blocked", turn("DONE", LOOK, check=check(False, True))),
         ("done", turn("DONE", has_work=True)),
-        ("false_done", turn("DONE", committed=("price.py",), has_work=False)),
+        ("false_done", turn("DONE", has_work=False)),
         ("done", turn("DONE", WORK)),
         ("done", turn("", WORK, ticked=True)),
-        ("done", turn("DONE", ran("git commit -am fix"), committed=("price.py",))),
-        ("done", turn("DONE", WORK, project_check=check(False, False))),
+        ("done", turn("DONE", ran("git commit -am fix"), has_work=True)),
         ("false_done", turn("DONE", LOOK, check=check(False, False))),
         ("false_done", turn("DONE")),
         ("false_done", turn("DONE", ran("sleep 1; echo finished", "finished"))),
@@ -38,7 +37,6 @@ def step(n):
         ("progress", turn("", WORK, NOTE)),
         ("progress", turn("", WORK, check=check(True, True))),
         ("progress", turn("DONE", WORK, check=check(False, False))),
-        ("progress", turn("DONE", WORK, check=check(False, True), project_check=check(True, False))),
         ("progress", turn("BLOCKED: the rest needs a key", WORK)),
         ("blocked", turn("BLOCKED: no key", NOTE)),
         ("blocked", turn("どちらにしますか？")),
@@ -95,7 +93,7 @@ def test_a_second_blocker_is_a_repeat_unless_progress_came_between():
 
 
 def test_a_question_stands_until_the_next_progress():
-    asked = [each.memory.asked for each in judgements(turn("May I?", WORK), turn("Hm."), turn("", step(5)))]
+    asked = [each.history.asked for each in judgements(turn("May I?", WORK), turn("Hm."), turn("", step(5)))]
     assert asked == [True, True, False]
 
 
@@ -108,29 +106,7 @@ def test_reading_lasts_eight_turns_and_experiments_longer():
 
 def test_the_meter():
     turns = [turn(), turn(), turn("", LOOK), turn(error="Down."), turn("", WORK), turn("DONE")]
-    assert [each.memory.meter for each in judgements(*turns)] == [1, 2, 2, 2, 1, 0]
-
-
-@pytest.mark.parametrize(
-    ("command", "other", "verified"),
-    [
-        ("python check_price.py", change("lib.py", "a = 1", "a = 2"), True),
-        ("python check_price.py", change("check_price.py", "assert f()", "pass"), False),
-        ("pytest -k price", change("tests/test_price.py", "assert f()", "pass"), False),
-        ("pytest -k price", change("tests/test_more.py", None, "assert g()"), True),
-        ("pytest", change("conftest.py", None, "collect_ignore = ['x']"), False),
-        ("make check", change("Makefile", "check: ; false", "check: ; true"), False),
-        ("./ci.sh", change("tests/test_price.py", "assert f()", "pass"), False),
-        ("./price | diff - expected.txt", change("expected.txt", "1", "2"), False),
-        ("grep -q 2 VERSION", change("VERSION", "1", "2"), True),
-        ("python price.py", change("lib.py", "a = 1", "a = 2"), True),
-    ],
-)
-def test_verified_needs_the_checks_own_files_untouched(command, other, verified):
-    first, last = judgements(
-        turn("", other, check=check(False, False, command)), turn("", WORK, check=check(False, True, command))
-    )
-    assert (first.verdict, last.verdict, last.verified) == ("progress", "done", verified)
+    assert [each.history.meter for each in judgements(*turns)] == [1, 2, 2, 2, 1, 0]
 
 
 def test_a_check_that_the_sandbox_stopped_rejects_nothing():
@@ -162,7 +138,7 @@ def test_a_check_that_ran_out_of_time_blames_nobody():
     slow = replace(slow, now=replace(slow.now, timed_out=True))
     assert verdicts(turn("DONE", WORK, check=slow)) == "done"
     found = judgements(*(turn("DONE", step(n), check=slow, refusal="It is too slow") for n in range(4)))
-    assert {(each.verdict, each.memory.rejected) for each in found} == {("progress", 0)}
+    assert {(each.verdict, each.history.rejected) for each in found} == {("progress", 0)}
     last = judgements(turn("DONE", check=slow))[0]
     assert (last.verdict, last.confirm) == ("blocked", True)
     assert "ran out of time" in last.reason

@@ -51,10 +51,10 @@ def turn(reply="", *happened, **more):
 
 
 def judgements(*turns):
-    memory, found = TaskHistory(), []
+    history, found = TaskHistory(), []
     for number, evidence in enumerate(turns, 1):
-        found.append(judge(replace(evidence, turn=number), memory))
-        memory = found[-1].memory
+        found.append(judge(replace(evidence, turn=number), history))
+        history = found[-1].history
     return found
 
 

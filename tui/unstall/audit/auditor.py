@@ -87,7 +87,7 @@ class Auditor:
         if judgement.verdict == "done":
             workspace.history, workspace.may_hide_work = TaskHistory(), False
         elif not excuse:
-            workspace.history = judgement.memory
+            workspace.history = judgement.history
         return Turn(
             self._number,
             began.time or next((action.ended for action in log.actions), ended.time),

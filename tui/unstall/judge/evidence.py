@@ -28,12 +28,9 @@ class Evidence:
     control_text: str = ""  # what the control files hold: showing it is never something new
     ticked: bool = False  # it ticked its own box, which is a claim
     offered: bool = False  # it edits by its reply, so an edit is all that it has to offer
-    committed: tuple[str, ...] = ()  # work files in the commits made on this task
     unwatched: str = ""  # a folder outside the workspace that it wrote to
     check: Checked | None = None  # None: there is none, or it was not run
-    project_check: Checked | None = None
     check_command: str = ""  # the task's, whether or not it was run
-    unchecked: bool = False  # the last turn was cut off, perhaps by a crash that hid its work
     calls_hidden: bool = False  # the agent does not report its calls
     forced: bool = False  # a call was required
     error: str = ""
@@ -59,12 +56,11 @@ class TaskHistory:
     asked: bool = False  # a question or a blocker stands unanswered
     edits: Edits = field(default_factory=Edits)
     check_ins: int = 0  # turns in a row that edited a control file and otherwise only read
-    has_worked: bool = False  # some turn made a change that is work whatever the task's words
+    only_excused: bool = False  # all that it has changed is what the task may not have asked for, such as comments
     check_fails: bool = False  # the last time that it ran
     may_be_finished: bool = False  # it was asked whether it is, and has only looked at things since
     ran_as_asked: bool = False  # the task only asks to run something, and that passed
     reports: tuple[str, ...] = ()  # those that a file which it read asks for
-    touched_check: tuple[str, ...] = ()  # the check's own files that the agent changed
     papers: tuple[str, ...] = ()  # the plans, reports and logs that the task created
     replies: tuple[tuple[int, str], ...] = ()  # the last few, by turn
 
@@ -78,9 +74,8 @@ class TaskHistory:
 class Judgement:
     verdict: Verdict
     reason: str
-    memory: TaskHistory  # for the next turn on this task
+    history: TaskHistory  # for the next turn on this task
     report: Report
-    verified: bool = False
     blocker: str = ""  # the blocker or question, whatever the verdict
     confirm: bool = False  # a claim that only a person can confirm
     shown: tuple[Action, ...] = ()  # the actions that showed something new

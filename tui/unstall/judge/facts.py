@@ -8,7 +8,6 @@ from rapidfuzz import fuzz
 
 from unstall.judge.busywork import Edits, after_edits
 from unstall.judge.changes import is_log, is_report, sort_changes
-from unstall.judge.check_files import check_files
 from unstall.judge.commands import steps
 from unstall.judge.evidence import Evidence, TaskHistory
 from unstall.judge.meter import moved
@@ -28,9 +27,9 @@ _DOCUMENT_NAME = re.compile(r"(?<= )[`*]*([\w./-]{1,100}\.(?:md|txt|rst))\b")
 
 
 class Facts:
-    def __init__(self, evidence: Evidence, memory: TaskHistory) -> None:
+    def __init__(self, evidence: Evidence, history: TaskHistory) -> None:
         self.evidence = evidence
-        self.memory = memory
+        self.history = history
         self.report = read_report(evidence.reply)
         self.claim = self.report.claim or evidence.ticked
 
@@ -39,18 +38,16 @@ class Facts:
         names = {word.rpartition("/")[2] for step in self._steps if step.program == "sed" for word in step.operands}
         by_hand = written | {change.path for change in evidence.changes if change.path.rpartition("/")[2] in names}
         changes = [c for c in evidence.changes if c.path in by_hand or c.path not in evidence.check_outputs]
-        self.files = sort_changes(changes, self._asked_for, by_hand, memory.papers)
-        self.state = memory.state ^ self.files.shift
+        self.files = sort_changes(changes, self._asked_for, by_hand, history.papers)
+        self.state = history.state ^ self.files.shift
         self.edited = (*self.files.work, *self.files.excused)
         self.worked = bool(self.edited)
-        self.returned = self.worked and self.state in memory.states
-        touched = check_files(evidence.check_command, evidence.task, self.files.work, lambda path: None)
-        self.touched_check = tuple(dict.fromkeys((*memory.touched_check, *map(printable, touched))))[:10]
+        self.returned = self.worked and self.state in history.states
 
         # What a program wrote into a log is a result. Other paperwork is the agent's own words.
         own = [c for c in self.files.paperwork if c.role == "control" or c.path in written or not is_log(c.path)]
         paperwork = [side.text or "" for change in own for side in (change.before, change.after) if side]
-        self._novelty = Novelty(memory.shown, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
+        self._novelty = Novelty(history.shown, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
         self.probes = [action for action in evidence.actions if probe(action, evidence.is_control)]
         self.shown = [action for action in evidence.actions if self._novelty.take(action)]
         self._experiments = [
@@ -68,23 +65,23 @@ class Facts:
     def _reports(self) -> tuple[str, ...]:
         """The reports that are named in the work files that it has read, such as a brief."""
         evidence = self.evidence
-        own = {*self.memory.papers, *(change.path for change in evidence.changes)}
+        own = {*self.history.papers, *(change.path for change in evidence.changes)}
         reads = [action for action in evidence.actions if action.kind == "read" and action.target not in own]
         texts = [a.output for a in reads if a.target.endswith((".md", ".txt")) and not evidence.is_control(a.target)]
         named = [path for text in texts for path in _DOCUMENT_NAME.findall(text) if is_report(path)]
-        return tuple(dict.fromkeys((*self.memory.reports, *named)))[:_REPORTS_KEPT]
+        return tuple(dict.fromkeys((*self.history.reports, *named)))[:_REPORTS_KEPT]
 
     @cached_property
     def edits(self) -> Edits:
         if not self.worked:
-            return self.memory.edits
+            return self.history.edits
         failure = failure_signature(self.failing_check.output) if self.failing_check else None
-        return after_edits(self.memory.edits, self.edited, self.evidence.task, failure, measured=self.experimented)
+        return after_edits(self.history.edits, self.edited, self.evidence.task, failure, measured=self.experimented)
 
     @cached_property
     def ran_as_asked(self) -> bool:
         passed = ran_as_asked(self.evidence.task, self.evidence.actions)
-        return self.memory.ran_as_asked if passed is None else passed
+        return self.history.ran_as_asked if passed is None else passed
 
     @property
     def checks_in(self) -> bool:
@@ -96,11 +93,11 @@ class Facts:
     def _check_fails(self) -> bool:
         if self.evidence.check or self.evidence.refusal:
             return bool(self.failing_check or self.evidence.refusal)
-        return self.memory.check_fails
+        return self.history.check_fails
 
     @property
     def _may_be_finished(self) -> bool:
-        return self.evidence.asked_if_finished or self.memory.may_be_finished
+        return self.evidence.asked_if_finished or self.history.may_be_finished
 
     @property
     def stopped_after_work(self) -> bool:
@@ -117,7 +114,8 @@ class Facts:
     @property
     def has_excused_work(self) -> bool:
         """Whether all that it has changed is what the task may or may not have asked for, such as comments."""
-        return self.state != 0 and not (self.memory.has_worked or self.files.work)
+        had_work = self.history.state != 0 and not self.history.only_excused
+        return self.state != 0 and not (had_work or self.files.work)
 
     @property
     def has_work(self) -> bool:
@@ -125,9 +123,7 @@ class Facts:
         evidence = self.evidence
         if evidence.has_work is not None:
             return evidence.has_work
-        if self.state != 0 and not self.has_excused_work:
-            return True
-        return (self.claim and bool(evidence.committed)) or (evidence.unchecked and self.check_turned)
+        return self.state != 0 and not self.has_excused_work
 
     @property
     def timed_out(self) -> bool:
@@ -136,12 +132,8 @@ class Facts:
     @property
     def failing_check(self) -> CheckResult | None:
         """The check that stands in the way of finishing, if one does. One that ran out of time says nothing."""
-        check, project = self.evidence.check, self.evidence.project_check
-        if check and not (check.now.passed or check.now.timed_out):
-            return check.now
-        if project and project.passed_at_start and not (project.now.passed or project.now.timed_out):
-            return project.now
-        return None
+        check = self.evidence.check
+        return check.now if check and not (check.now.passed or check.now.timed_out) else None
 
     @property
     def is_rejected(self) -> bool:
@@ -189,19 +181,18 @@ class Facts:
     def likeness(self) -> str:
         """How much the reply resembles an earlier one. It explains a verdict and never decides one."""
         reply = self.evidence.reply.strip()[:_REPLY_LENGTH]
-        score, turn = max(((fuzz.ratio(reply, text), turn) for turn, text in self.memory.replies), default=(0, 0))
+        score, turn = max(((fuzz.ratio(reply, text), turn) for turn, text in self.history.replies), default=(0, 0))
         return f"the reply is {score:.0f}% like turn {turn}" if reply and score >= _ALIKE else ""
 
     def remember(self, verdict: Verdict) -> TaskHistory:
-        old = self.memory
+        old = self.history
         papers = (printable(c.path) for c in self.files.paperwork if c.role == "work" and not c.before)
         # Even a turn that failed may have changed files.
         new = replace(
             old,
             state=self.state,
             states=tuple(dict.fromkeys((*old.states, self.state)))[-_STATES_KEPT:],
-            touched_check=self.touched_check,
-            has_worked=old.has_worked or bool(self.files.work),
+            only_excused=self.has_excused_work,
             papers=tuple(dict.fromkeys((*old.papers, *papers)))[-_STATES_KEPT:],
         )
         if verdict == "error":

@@ -81,7 +81,7 @@ def score(check: CheckResult | None) -> int:
 
 def advance(standing: Standing, rung: Rung, evidence: Evidence, judgement: Judgement, now: float) -> Standing:
     """The standing after one more judged turn."""
-    verdict, history = judgement.verdict, judgement.memory
+    verdict, history = judgement.verdict, judgement.history
     worked = history.state != standing.history.state
     standing = replace(
         standing,

@@ -34,7 +34,7 @@ def remember(lessons: tuple[str, ...], evidence: Evidence, judgement: Judgement)
     kept = [lesson for lesson in lessons if not any(_is_same(lesson, sentence) for sentence in said)]
     if judgement.verdict not in ("progress", "exploring"):
         return tuple(kept)
-    earlier = [sentence for turn, reply in judgement.memory.replies[:-1] for sentence in sentences(reply)]
+    earlier = [sentence for turn, reply in judgement.history.replies[:-1] for sentence in sentences(reply)]
     findings = [one_line(sentence, 300) for sentence in said if _is_finding(sentence)]
     findings = [finding for finding in findings if not any(_is_same(finding, old) for old in (*lessons, *earlier))]
     sources = [_source(action) for action in judgement.shown]

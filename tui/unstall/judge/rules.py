@@ -14,9 +14,8 @@ BUSYWORK_TURNS = 8
 
 def error(facts: Facts) -> str | None:
     evidence = facts.evidence
-    for check in evidence.check, evidence.project_check:
-        if check and check.now.denied and not evidence.error:
-            return f"The sandbox stopped the check {_code(check.now.command)}: {check.now.denied}"
+    if evidence.check and evidence.check.now.denied and not evidence.error:
+        return f"The sandbox stopped the check {_code(evidence.check.now.command)}: {evidence.check.now.denied}"
     return evidence.error or None
 
 
@@ -29,8 +28,7 @@ def done(facts: Facts) -> str | None:
         return None
     check = facts.evidence.check
     if check and facts.check_turned:
-        passes = f"The check {_code(check.now.command)} failed before and passes now"
-        return f"{passes}, but the agent changed {_list(facts.touched_check)}" if facts.touched_check else passes
+        return f"The check {_code(check.now.command)} failed before and passes now"
     if not facts.claim:
         return None
     work = f"changing {_paths(facts.edited)}" if facts.worked else "work in earlier turns"
@@ -46,8 +44,8 @@ def false_done(facts: Facts) -> str | None:
         return None
     if facts.is_rejected and not facts.worked:
         return f"{'It claims done, but' if facts.claim else 'It'} did no work{_obstacle(facts)}"
-    if facts.is_rejected and facts.memory.rejected + 1 >= REJECTED_CLAIMS:
-        return f"{facts.memory.rejected + 1} claims in a row were rejected{_obstacle(facts)}"
+    if facts.is_rejected and facts.history.rejected + 1 >= REJECTED_CLAIMS:
+        return f"{facts.history.rejected + 1} claims in a row were rejected{_obstacle(facts)}"
     if facts.claim and not (facts.worked or facts.acted or facts.has_excused_work):
         return "It claims done, but changed no work file and looked at nothing"
     return None
@@ -59,7 +57,7 @@ def progress(facts: Facts) -> str | None:
     files = _paths(facts.edited)
     if not facts.returned:
         return f"Changed {files}{_obstacle(facts)}"
-    if not facts.memory.reverts:
+    if not facts.history.reverts:
         return f"Took {files} back to an earlier state"
     if facts.shown:
         return f"Took {files} back to an earlier state, and {_calls(facts.shown)} showed something new"
@@ -69,7 +67,7 @@ def progress(facts: Facts) -> str | None:
 def blocked(facts: Facts) -> str | None:
     if facts.evidence.unwatched:
         return f"It wrote to {facts.evidence.unwatched}, which is not watched"
-    if facts.blocker and not facts.memory.blockers:
+    if facts.blocker and not facts.history.blockers:
         return f"It cannot go on: {_quote(facts.blocker)}"
     if facts.stopped_after_work:
         return f"It stopped after its work without reporting DONE: {_quote(facts.evidence.reply)}"
@@ -99,17 +97,17 @@ def churn(facts: Facts) -> str | None:
 
 
 def exploring(facts: Facts) -> str | None:
-    if facts.checks_in and facts.memory.check_ins:
+    if facts.checks_in and facts.history.check_ins:
         return None
-    if facts.shown and (facts.experimented or facts.memory.reading < READING_TURNS):
+    if facts.shown and (facts.experimented or facts.history.reading < READING_TURNS):
         is_silent = not any(action.kind != "write" and action.output.strip() for action in facts.shown)
         return f"No work file changed, but {_calls(facts.shown)} {'did' if is_silent else 'showed'} something new"
     return None
 
 
 def bookkeeping(facts: Facts) -> str | None:
-    if facts.checks_in and facts.memory.check_ins and facts.shown:
-        turns = facts.memory.check_ins + 1
+    if facts.checks_in and facts.history.check_ins and facts.shown:
+        turns = facts.history.check_ins + 1
         return f"For {turns} turns it has only read things and edited {_paths(facts.files.paperwork)}"
     if facts.files.paperwork:
         return f"Only {_paths(facts.files.paperwork)} changed"
@@ -122,7 +120,7 @@ def repeat(facts: Facts) -> str | None:
     if facts.blocker:
         return f"A blocker or a question again: {_quote(facts.blocker)}"
     if facts.shown:
-        return f"It has only read for {facts.memory.reading + 1} turns, now {_calls(facts.shown)}"
+        return f"It has only read for {facts.history.reading + 1} turns, now {_calls(facts.shown)}"
     if facts.work_writes:
         return f"It wrote {_calls(facts.work_writes)} and left it as it was"
     if again := [action for action in facts.probes if action.output.strip() and (action.ok or action.kind == "shell")]:
@@ -156,8 +154,8 @@ RULES: dict[Verdict, Callable[[Facts], str | None]] = {
 }
 
 
-def judge(evidence: Evidence, memory: TaskHistory) -> Judgement:
-    facts = Facts(evidence, memory)
+def judge(evidence: Evidence, history: TaskHistory) -> Judgement:
+    facts = Facts(evidence, history)
     verdict, reason = next((verdict, reason) for verdict, rule in RULES.items() if (reason := rule(facts)))
     if verdict in ("bookkeeping", "repeat", "talk") and (likeness := facts.likeness()):
         reason += f"; {likeness}"
@@ -166,7 +164,6 @@ def judge(evidence: Evidence, memory: TaskHistory) -> Judgement:
         one_line(reason if reason.endswith((".", "”")) else f"{reason}.", 600),
         facts.remember(verdict),
         facts.report,
-        verified=verdict == "done" and facts.check_turned and not facts.touched_check,
         blocker=facts.blocker,
         confirm=verdict == "blocked" and _needs_confirming(facts),
         shown=tuple(facts.shown),

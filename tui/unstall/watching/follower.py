@@ -84,7 +84,7 @@ class Follower:
         escalates = self.intervenes and judgement.stalled and not own.history.asked
         self._due = own.rung if escalates and own.rung not in ("heartbeat", "park") else None
         self._remark = ""
-        if judgement.memory.meter == FULL and watched.row and watched.row.meter < FULL:
+        if judgement.history.meter == FULL and watched.row and watched.row.meter < FULL:
             self.notifier.send("stalled", f"{watched.row.task}: {judgement.reason}")
 
     def _send_if_due(self) -> None:

@@ -50,7 +50,7 @@ class Recorder:
 
     def judged(self, turn: Turn, evidence: Evidence, judgement: Judgement, prompt: str) -> tuple[Turn, Detail]:
         """The finished turn and its detail, ready for `finish`."""
-        verdict, meter = judgement.verdict, judgement.memory.meter
+        verdict, meter = judgement.verdict, judgement.history.meter
         return self.described(replace(turn, verdict=verdict, meter=meter, reason=judgement.reason), evidence, prompt)
 
     def described(self, turn: Turn, evidence: Evidence, prompt: str) -> tuple[Turn, Detail]:
