@@ -88,6 +88,8 @@ def listed(check, path, old, new, task="Fix the rounding"):
         ("python tool.py --selftest", "tool.py", "== 2", "== 1"),
         ("cargo test", "src/lib.rs", "#[test]", "#[test]\n    #[ignore]"),
         ("cargo test", "src/lib.rs", "200", "2"),
+        ("cargo test", "src/lib.rs", "200);\n/// ```", "2);\n/// ```\n// Rounds now."),
+        ("make test", "tests/test_price.py", "2", "1"),
     ],
 )
 def test_machinery(check, path, old, new):

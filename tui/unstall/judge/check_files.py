@@ -130,7 +130,11 @@ def _under(table: object, dotted_key: str) -> object:
 def _only_inline_tests(change: Change) -> bool:
     old_rest, old_tests = split_tests(change.path, _text(change.before))
     new_rest, new_tests = split_tests(change.path, _text(change.after))
-    return bool(old_tests) and old_tests != new_tests and _lines(old_rest) == _lines(new_rest)
+    return bool(old_tests) and old_tests != new_tests and _code(old_rest) == _code(new_rest)
+
+
+def _code(text: str) -> list[str]:
+    return [line for line in _lines(text) if not line.startswith(("# ", "//"))]
 
 
 def _lines(*texts: str) -> list[str]:

@@ -152,7 +152,7 @@ class _Follower:
                     self.command(line.lstrip("\t@-+ "), folder)
         for path in paths:
             self.reach.targets.setdefault(path, set()).update(targets)
-        self.reach.runs_code |= not text
+        self.reach.runs_code |= not _make_rules(text, targets[0])  # What cannot be followed may run anything.
 
     def _package_script(self, words: list[str], folder: str) -> None:
         folder = _join(folder, *_values(words, "-C", "--prefix", "--cwd", "--dir"))

@@ -85,7 +85,7 @@ class Gate:
         """A proof that rests on rewritten tests is only a claim, and the person is shown why."""
         flags, evidence = list(ruling.flags), list(ruling.evidence)
         rewritten = [] if ruling.proof == "verified" else work.rewritten_tests
-        rewritten += rewritten_inline_tests(task.words, work.product)
+        rewritten += rewritten_inline_tests(task.words, work.product) + work.tests_rewritten_aside
         if rewritten and not flags:
             flags.append(f"It changed tests, or their settings, that were there before: {some(rewritten)}.")
         project = self._regressions.project_check

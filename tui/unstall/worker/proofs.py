@@ -1,6 +1,6 @@
 """Finds out whether a check passes because of the work, by running it on copies with part of the work taken out."""
 
-from unstall.judge.gate import Ruling, SortedWork, fewer_tests, names
+from unstall.judge.gate import Ruling, SortedWork, fewer_tests, names, stopped_reporting
 from unstall.records import CheckResult
 from unstall.worker.checks import Checks
 
@@ -11,6 +11,9 @@ async def prove_own_check(checks: Checks, first: CheckResult, now: CheckResult, 
     if not work.named_tests and (fewer := fewer_tests(first, now)):
         return Ruling(refusal=fewer, output=now.output)
     turned = f"`{command}` failed before the task, and passes now."
+    if stopped_reporting(first, now):
+        flag = f"`{command}` reported its tests before, and now ends without saying that any ran."
+        return Ruling("claimed", command, (turned,), (flag,))
     if not work.tests:
         return Ruling("verified", command, (turned,))
     on_old_tests = await checks.run_without(command, work.tests)
