@@ -90,6 +90,15 @@ def test_a_patch_that_is_not_shown_whole(change, edits):
     assert list(action.edits) == edits
 
 
+def test_openclaws_own_notes_are_known():
+    assert not only(Notice, read(user(BEAT), message("custom", customType="openclaw.system-note"), reply("")))
+
+
+def test_counts_that_cannot_be_read_cost_no_reply():
+    items = read(user(BEAT), message("assistant", content="DONE", usage={"input": "n/a"}))
+    assert (only(Reply, items), items[-1].error) == ([Reply("DONE")], None)
+
+
 def test_a_safety_stop_is_a_refusal():
     stop = message("assistant", stopReason="error", errorMessage="No.", diagnostics=[{"type": "provider_refusal"}])
     assert isinstance(read(user(BEAT), stop)[-1].error, Refused)

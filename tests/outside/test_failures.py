@@ -79,6 +79,8 @@ def test_any_words_give_a_time_to_come_or_none(words):
         ("Your access token could not be refreshed. Please log out and sign in again.", AgentError, True),
         ("400 The 'gpt-5.4' model is not supported when using Codex with a ChatGPT account.", AgentError, True),
         ("unexpected status 503 Service Unavailable", Outage, False),
+        ("Authentication refresh timed out. Retry in a moment; re-authenticate if it keeps failing.", Outage, False),
+        ("It returned a billing error — check your account for subscription or usage limits.", UsageLimit, False),
         ("Selected model is at capacity.", Outage, False),
         ("400 Invalid prompt: it was flagged as potentially violating our usage policy.", Refused, False),
         ('{"error": {"type": "invalid_request_error", "message": "Bad image."}}', Refused, False),

@@ -83,7 +83,7 @@ async def test_a_usage_limit_on_the_codex_harness_has_its_reset_time(openclaw, a
 
 async def test_moved_rules_reach_the_prompt_and_a_turn_aside_cannot_write(openclaw, adapter):
     script = play("Hello.", turn("COMPLETE", Call("write", {"path": "stray.py", "content": "x = 1\n"})))
-    with openclaw.serving(script, gateway=False):
+    with openclaw.serving(script, gateway=False, every="30m"):  # It moves the file only while its heartbeat is on.
         openclaw.run("doctor", "--fix", "--non-interactive")
     assert not (openclaw.root / "HEARTBEAT.md").exists()
 

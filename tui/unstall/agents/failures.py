@@ -43,11 +43,11 @@ _SAFETY_STOP = _words(
 _ALLOWANCE = _words(rf"{_ALLOWANCE_USED}|usage[ _]limit")
 _NO_CREDIT = _words(
     rf"{_status('402')}|insufficient[ _](?:quota|credits?|balance|funds)|out of credits|credit balance|spend cap"
-    r"|plan and billing|exceeded your current quota|billing (?:error|issue)"
+    r"|plan and billing|exceeded your current quota"
 )
 _RATE_LIMIT = _words(rf"{_status('429')}|rate[ _-]?limit|too many requests|quota|resource.exhausted|cooldown")
 _OVERFLOW = _words(
-    r"ran out of room|context[ _](?:length|window|overflow)|prompt (?:is )?too (?:long|large)|request too large"
+    r"ran out of room|context[ _](?:length|window|overflow|is too)|prompt (?:is )?too (?:long|large)|request too large"
     r"|too many (?:input )?tokens"
 )
 _SIGN_IN = _words(rf"{_status('401')}|{_SIGNED_OUT}|(?:invalid|incorrect|no)[ _]api[ _]key|authentication_\w+")
@@ -56,11 +56,11 @@ _NOT_SET_UP = _words(
     r"|model_not_found|unknown model|model\b.{0,60}(?:not supported|does not exist|retired)"
     r"|unsupported[ _](?:model|parameter|value)|unknown[ _]parameter"
 )
-_DOWN = _words(
-    rf"{_status('5[0-9][0-9]|408')}|overloaded|at capacity|high demand|server[ _]error|unavailable|timed out"
-    r"|stream disconnected|connection (?:error|failed|refused|reset)|econn\w+|enotfound|fetch failed|network"
-    r"|etimedout|not reachable|gateway (?:closed|timeout)"
+_UNREACHABLE = _words(
+    r"timed out|stream disconnected|connection (?:error|failed|refused|reset)|econn\w+|enotfound|etimedout|dns lookup"
+    r"|fetch failed|network|not reachable|gateway (?:closed|timeout)"
 )
+_DOWN = _words(rf"{_status('5[0-9][0-9]|408')}|overloaded|at capacity|high demand|server[ _]error|unavailable")
 _BAD_REQUEST = _words(rf"{_status('400|422')}|invalid_request")
 
 # A reply counts only if a line opens with these words, and they are a whole clause: "Usage limit reached for Pro."
@@ -98,11 +98,11 @@ def known_failure(agent: str, said: str, code: str = "") -> AgentError | None:
         return ConversationTooLong(failed)
     if limit := _limit(agent, words, quoted):
         return limit
-    if _SIGN_IN.search(words):
+    if _SIGN_IN.search(words) and not _UNREACHABLE.search(words):  # A sign-in cannot be renewed while offline.
         return AgentError(f"{failed.rstrip('.')}. Renew its sign-in or its key, then start again.", fatal=True)
     if _NOT_SET_UP.search(words):
         return AgentError(failed, fatal=True)
-    if _DOWN.search(words):
+    if _UNREACHABLE.search(words) or _DOWN.search(words):
         return Outage(failed)
     if _BAD_REQUEST.search(words):
         return Refused(f"{agent}'s provider refused the request: {quoted}")

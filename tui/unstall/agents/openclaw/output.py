@@ -52,18 +52,17 @@ def read_output(text: str) -> Output:
     """Plugins may print lines of their own before the JSON."""
     try:
         outer = msgspec.convert(parse(text) or parse(text[text.rfind("\n{") + 1 :]) or {}, _Printed)
-        printed = outer.result or outer
-        run = printed.meta.agent_meta
-        usage = read_usage(run.usage)
     except msgspec.ValidationError as error:
         log.warning("OpenClaw printed a result that cannot be read: %s", error)
         return Output()
+    printed = outer.result or outer
+    run = printed.meta.agent_meta
     payloads = [payload for payload in printed.payloads or () if payload.text]
     problem = outer.error or printed.meta.error or (payloads[-1].text if payloads and payloads[-1].is_error else "")
     return Output(
         None if printed.payloads is None else "\n".join(str(payload.text) for payload in payloads),
         problem.message if isinstance(problem, _Problem) else problem or "",
-        usage,
+        read_usage(run.usage),
         run.model,
         str(run.credential_source.get("kind", "")),
     )

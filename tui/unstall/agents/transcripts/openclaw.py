@@ -3,6 +3,7 @@
 It has three runtimes: its own, with or without Code Mode; the Codex harness; and another vendor's command line.
 """
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,11 +17,17 @@ from unstall.agents.transcripts.openclaw_prompts import beginning
 from unstall.agents.transcripts.openclaw_scripts import CALLS_MISSING, NESTED_CALL, SCRIPT, NestedCall, Scripts
 from unstall.records import Action, Usage
 
+log = logging.getLogger(__name__)
+
 _SILENT_KINDS = {
     *("model_change", "thinking_level_change", "custom", "compaction", "branch_summary"),
     *("label", "session_info", "reset", "leaf"),
 }
 _SILENT_ROLES = {"system", "bashExecution", "compactionSummary", "branchSummary"}
+_SILENT_NOTES = {
+    *("openclaw.system-note", "openclaw:turn-aborted", "openclaw.runtime-context", "hook"),
+    *("openclaw.sessions_yield", "openclaw.sessions_yield_interrupt"),
+}
 _SILENT_PARTS = ("text", "thinking", "redacted_thinking", "image", "toolCall")
 _NOT_A_MODEL = {"delivery-mirror", "gateway-injected"}  # copies of what was sent to a chat channel
 _STEERING_SECONDS = 60
@@ -43,8 +50,12 @@ class _Tokens(msgspec.Struct, rename="camel"):
 
 
 def read_usage(counts: object) -> Usage:
-    """Raises the ValidationError of `msgspec.convert`."""
-    return msgspec.convert(counts, _Tokens).usage()
+    """Counts that cannot be read are nothing, so that they do not cost a response its calls or its reply."""
+    try:
+        return msgspec.convert(counts or {}, _Tokens, strict=False).usage()
+    except msgspec.ValidationError as error:
+        log.warning("OpenClaw's token counts cannot be read: %s", error)
+        return Usage()
 
 
 class _Marks(msgspec.Struct, rename="camel"):
@@ -58,7 +69,7 @@ class _Message(msgspec.Struct, rename="camel"):
     api: str = ""
     provider: str = ""
     model: str = ""
-    usage: _Tokens | None = None
+    usage: object = None
     stop_reason: str = ""
     error_message: str = ""
     error_code: object = ""
@@ -84,7 +95,7 @@ class _Message(msgspec.Struct, rename="camel"):
         if self.openclaw_stream_fallback.get("source") == "segment" or self.openclaw_async_delivery is not None:
             return True
         only_thinks = {str(part.get("type")) for part in self.parts} == {"thinking"}
-        return only_thinks and not (self.usage and self.usage.output)
+        return only_thinks and not read_usage(self.usage).output
 
 
 class _Line(msgspec.Struct, rename="camel"):
@@ -154,7 +165,7 @@ class OpenClawReader(Reader):
             yield from self._result(message, time) if self.in_turn else ()
         elif message.custom_type == NESTED_CALL:
             yield from self._nested_call(msgspec.convert(message.details, NestedCall), time) if self.in_turn else ()
-        elif message.role not in _SILENT_ROLES:
+        elif message.role not in _SILENT_ROLES and message.custom_type not in _SILENT_NOTES:
             raise Unknown(message.custom_type or message.role)
         self._time, self._awaits_response = time, message.role == "toolResult"
 
@@ -170,7 +181,7 @@ class OpenClawReader(Reader):
         self.provider, self.api = message.provider, message.api
         if message.api == "cli":
             yield _NO_CALLS
-        if message.usage and ((usage := message.usage.usage()).input or usage.output):
+        if (usage := read_usage(message.usage)).input or usage.output:
             yield Spent(usage, message.model)
         calls = [part for part in message.parts if part.get("type") == "toolCall"]
         unknown = next((part.get("type") for part in message.parts if part.get("type") not in _SILENT_PARTS), None)
