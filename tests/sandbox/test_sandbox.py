@@ -209,7 +209,7 @@ async def test_a_process_outside_keeps_its_environment_and_its_life(open_shell):
 async def test_a_unix_socket_outside_is_closed(open_shell, tmp_path_factory):
     path = tmp_path_factory.mktemp("s") / "s"
     run = await open_shell()
-    skip_if_gap(run, "Unix sockets")
+    skip_if_gap(run, "Unix sockets outside")
     with socket.create_server(str(path), family=socket.AF_UNIX):
         assert (await run(f"python -c \"import socket; socket.socket(1).connect('{path}')\"")).exit_code
 
