@@ -49,6 +49,7 @@ def _environment(folder: Path) -> Iterator[None]:
         if name.startswith("OPENAI_") or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ.update(XDG_CONFIG_HOME=str(folder / "config"), XDG_STATE_HOME=str(folder / "state"))
+    os.environ.update(XDG_CACHE_HOME=str(folder / "cache"))
     os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
     try:
         yield
