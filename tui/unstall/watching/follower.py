@@ -79,19 +79,18 @@ class Follower:
                     self._take(conversation, item)
 
     def _after(self, judgement: Judgement, watched: WatchedTurn) -> None:
-        own = self.referee.state.standing
+        standing = self.referee.state.standing
         # A blocker or a question is never forced.
-        escalates = self.intervenes and judgement.stalled and not own.history.asked
-        self._due = own.rung if escalates and own.rung not in ("heartbeat", "park") else None
+        escalates = self.intervenes and judgement.stalled and not standing.history.asked
+        self._due = standing.rung if escalates and standing.rung not in ("heartbeat", "park") else None
         self._remark = ""
         if judgement.history.meter == FULL and watched.row and watched.row.meter < FULL:
             self.notifier.send("stalled", f"{watched.row.task}: {judgement.reason}")
 
     def _send_if_due(self) -> None:
         sender, state, tasks = self.sender, self.referee.state, self.referee.tasks
-        if (
-            state.paused or not state.standing.history.meter
-        ):  # The person has changed the task, or corrected the verdict.
+        # The meter is empty again once the person has changed the task, or corrected the verdict.
+        if state.paused or not state.standing.history.meter:
             self._due = None
         if not (self._forced or self._due) or (sender and sender.is_busy):
             return
@@ -157,14 +156,14 @@ class Follower:
             status.enter("watching", self._note())
 
     def _note(self) -> str:
-        sender, own = self.sender, self.referee.state.standing
+        sender, standing = self.sender, self.referee.state.standing
         if sender and sender.is_busy:
             return f"Sending {self.agent} a turn."
         if self._forced or self._due:
             return f"A turn is sent once {self.agent} is idle."
         if trouble := self._remark or (sender and sender.problem) or self.referee.problem or self.notifier.problem:
             return trouble
-        if own.history.meter == FULL:
+        if standing.history.meter == FULL:
             advice = "`f` or `unstall force` sends it a turn" if sender else "Stop it, and change its task"
             return f"{self.agent} keeps stalling, and nothing is sent to it. {advice}."
         if self.referee.tasks and not self.referee.task:
