@@ -153,3 +153,32 @@ async def test_a_check_that_runs_out_of_time_is_no_stall(root):
     async with Core(root, command_seconds=0.2) as core:
         last = await core.play(turn("DONE", FIX))
         assert (last.stalled, last.handed_over) == (False, True) and "out of time" in core.record("rate").why
+
+
+RATES = "".join(f"rate{n}() {{ echo {n}; }}\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("calls", "proof", "flags"),
+    [
+        ([write("rates.sh", "rate0() { echo 5; }\n# ... other functions as before ...\n")], None, 0),
+        ([write("rates.sh", "rate0() { echo 5; }\n# The rest of the file\n")], None, 0),
+        ([write("rates.sh", "rate0() { echo 5; }\n")], "verified", 1),
+        ([write("rates.sh", "# ... moved to more.sh\n"), write("more.sh", RATES)], "verified", 0),
+    ],
+    ids=["elided", "in other words", "dropped", "moved"],
+)
+async def test_code_that_a_rewrite_loses(root, calls, proof, flags):
+    lay_out(root)
+    put(root, {"rates.sh": RATES})
+    async with Core(root) as core:
+        last = await core.play(turn("DONE", FIX, *calls))
+        assert (last.proof, len(core.record("rate").flags)) == (proof, flags)
+
+
+async def test_a_regression_that_is_hidden_by_changing_the_projects_test_is_flagged(root):
+    lay_out(root, check="sh tests/three.sh")
+    put(root, {"rate.sh": "RATE=2\n", "tests/three.sh": TEST.replace("= 2", "= 3")})
+    async with Core(root, check=CHECK) as core:
+        last = await core.play(turn("DONE", write("rate.sh", "RATE=3\n"), edit("tests/rate.sh", "= 2", "= 3")))
+        assert last.proof == "claimed" and "tests/rate.sh" in core.record("rate").flags[0]

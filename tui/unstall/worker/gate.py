@@ -6,6 +6,7 @@ from dataclasses import replace
 from unstall.judge import Evidence
 from unstall.judge.check_files import rewritten_inline_tests
 from unstall.judge.gate import Ruling, SortedWork, only_tests_changed, sort_work
+from unstall.judge.lost_code import elided_files, gutted_files
 from unstall.records import Change, Turn
 from unstall.text import count, some
 from unstall.turns import TurnLog
@@ -32,13 +33,15 @@ class Gate:
 
     async def rule(self, task: OpenTask, changes: list[Change], evidence: Evidence, turn: Turn, log: TurnLog) -> Ruling:
         """`changes` is the task's whole work, which the judge has found to be finished."""
+        if elided := elided_files(changes):
+            return Ruling(refusal=f"In {some(elided)}, a comment stands where code was, and that code is lost")
         work = self._sort(task, changes)
         ruling = await self._prove(task, work, evidence)
         if ruling.refusal:
             return ruling
         if broken := await self._regressions.refusal(task, changes, may_drop_tests=work.may_drop_tests):
             return broken
-        ruling = self._with_findings(ruling, task, work)
+        ruling = self._with_findings(ruling, task, work, await self._needed_rewrites(ruling, work))
         if ruling.proof == "verified" or not self._settings.now.review:
             return ruling
         return await self._reviewed(ruling, task, changes, turn, log)
@@ -81,11 +84,20 @@ class Gate:
         said = f"`{now.command}` passes, but that does not show the work." if now else "The task has no check."
         return Ruling("claimed", task.task.check, (said,))
 
-    def _with_findings(self, ruling: Ruling, task: OpenTask, work: SortedWork) -> Ruling:
+    async def _needed_rewrites(self, ruling: Ruling, work: SortedWork) -> list[str]:
+        """The old tests that were rewritten, unless both the task's check and the project's pass without that."""
+        project = self._regressions.project_check
+        if ruling.proof != "verified" or not work.rewritten_tests:
+            return work.rewritten_tests
+        if project in ("", ruling.check):
+            return []
+        on_old_tests = await self._checks.run_without(project, work.tests)
+        return [] if on_old_tests and on_old_tests.passed else work.rewritten_tests
+
+    def _with_findings(self, ruling: Ruling, task: OpenTask, work: SortedWork, rewritten: list[str]) -> Ruling:
         """A proof that rests on rewritten tests is only a claim, and the person is shown why."""
         flags, evidence = list(ruling.flags), list(ruling.evidence)
-        rewritten = [] if ruling.proof == "verified" else work.rewritten_tests
-        rewritten += rewritten_inline_tests(task.words, work.product) + work.tests_rewritten_aside
+        rewritten = rewritten + rewritten_inline_tests(task.words, work.product) + work.tests_rewritten_aside
         if rewritten and not flags:
             flags.append(f"It changed tests, or their settings, that were there before: {some(rewritten)}.")
         project = self._regressions.project_check
@@ -98,6 +110,8 @@ class Gate:
                 "No file changed: the work was " + ("a commit." if task.progress.committed else "a command.")
             )
         proof = "claimed" if flags else ruling.proof
+        if gutted := gutted_files(work.product):
+            flags.append(f"Most of {some(gutted)} is gone.")
         return replace(ruling, proof=proof, flags=tuple(flags), evidence=tuple(evidence))
 
     async def _reviewed(
