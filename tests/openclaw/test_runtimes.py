@@ -67,7 +67,7 @@ def test_on_the_codex_harness_a_preamble_ends_nothing():
         Edit("/srv/workspace/gone.py", None, ""),
         Edit("/srv/workspace/old.py", "x = 1\ny = 2\n", "x = 1\ny = 3\n"),
     )
-    assert [each.usage.input for each in only(Spent, items)] == [6000]
+    assert [each.usage.input for each in only(Spent, items)] == [1000] * 6  # It records only their sum.
 
 
 @pytest.mark.parametrize(

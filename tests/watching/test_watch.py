@@ -276,3 +276,38 @@ def test_the_monitor_finds_the_workspace_and_its_key_forces_a_turn(home, root, t
         terminal.type("f")
         terminal.until(lambda: (root / "cart.py").read_text() == FIXED)
         terminal.see("It claims done")
+
+
+@pytest.mark.parametrize("runtime", ["code-mode", "codex-harness", "cli", "newer"])
+def test_each_runtime_shows_its_loop_and_its_work(home, root, runtime):
+    def records(name, text):
+        """Those before the file is written, and those after."""
+        nested = {"toolName": "write", "parentToolCallId": "call", "input": {"path": name, "content": text}}
+        preamble = message("assistant", content="On it.", openclawStreamFallback={"source": "segment"})
+        return {
+            "code-mode": (
+                [call("exec", code="await write(file)")],
+                [message("custom", customType="openclaw.nested-tool.v1", details=nested), result(text), reply("Hm.")],
+            ),
+            "codex-harness": (
+                [preamble, call("apply_patch", changes=[{"path": str(root / name), "kind": "add", "diff": text}])],
+                [result(), reply("Hm.")],
+            ),
+            "cli": ([], [message("assistant", content="Hm.", api="cli")]),
+            "newer": ([{"type": "steps"}], [reply("Hm.")]),
+        }[runtime]
+
+    with watching(root, *REPLAY) as watch:
+        transcript = Sqlite(home)
+        transcript.add(header(root))
+        for count, (name, text) in enumerate((*reworded(1).items(), ("cart.py", FIXED)), 1):
+            before, after = records(name, text)
+            transcript.add(user(BEAT), *before)
+            watch.status("running")
+            (root / name).write_text(text)
+            transcript.add(*after)
+            watch.verdicts(count)
+            watch.status("watching")
+    assert [(each["verdict"], bool(each["warnings"])) for each in watch.turns] == [
+        (verdict, runtime in ("cli", "newer")) for verdict in ("bookkeeping", "progress")
+    ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from unstall.agents.transcripts.base import Record, parse
-from unstall.agents.transcripts.openclaw import read_usage
+from unstall.agents.transcripts.openclaw_usage import read_usage
 from unstall.records import Usage
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def read_output(text: str) -> Output:
     return Output(
         None if printed.payloads is None else "\n".join(str(payload.text) for payload in payloads),
         problem.message if isinstance(problem, _Problem) else problem or "",
-        read_usage(run.usage),
+        sum(read_usage(run.usage), Usage()),
         run.model,
         str(run.credential_source.get("kind", "")),
     )

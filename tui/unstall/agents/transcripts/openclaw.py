@@ -3,7 +3,6 @@
 It has three runtimes: its own, with or without Code Mode; the Codex harness; and another vendor's command line.
 """
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,9 +14,8 @@ from unstall.agents.transcripts.base import Began, Ended, Item, Reader, Record, 
 from unstall.agents.transcripts.openclaw_calls import INERT_TOOLS, call_action, finished
 from unstall.agents.transcripts.openclaw_prompts import beginning
 from unstall.agents.transcripts.openclaw_scripts import CALLS_MISSING, NESTED_CALL, SCRIPT, NestedCall, Scripts
-from unstall.records import Action, Usage
-
-log = logging.getLogger(__name__)
+from unstall.agents.transcripts.openclaw_usage import read_usage
+from unstall.records import Action
 
 _SILENT_KINDS = {
     *("model_change", "thinking_level_change", "custom", "compaction", "branch_summary"),
@@ -32,30 +30,6 @@ _SILENT_PARTS = ("text", "thinking", "redacted_thinking", "image", "toolCall")
 _NOT_A_MODEL = {"delivery-mirror", "gateway-injected"}  # copies of what was sent to a chat channel
 _STEERING_SECONDS = 60
 _NO_CALLS = Notice("OpenClaw's CLI runtime records no calls.", calls_hidden=True)
-
-
-class _Tokens(msgspec.Struct, rename="camel"):
-    input: int = 0  # less the cached ones
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    cost: Record = {}
-
-    def usage(self) -> Usage:
-        cost = self.cost.get("total")
-        # It writes 0 for a model whose price it does not know.
-        known = float(cost) if isinstance(cost, int | float) and cost > 0 else None
-        sent = self.input + self.cache_read + self.cache_write
-        return Usage(sent, self.cache_read, self.output, known, cache_written=self.cache_write)
-
-
-def read_usage(counts: object) -> Usage:
-    """Counts that cannot be read are nothing, so that they do not cost a response its calls or its reply."""
-    try:
-        return msgspec.convert(counts or {}, _Tokens, strict=False).usage()
-    except msgspec.ValidationError as error:
-        log.warning("OpenClaw's token counts cannot be read: %s", error)
-        return Usage()
 
 
 class _Marks(msgspec.Struct, rename="camel"):
@@ -95,7 +69,7 @@ class _Message(msgspec.Struct, rename="camel"):
         if self.openclaw_stream_fallback.get("source") == "segment" or self.openclaw_async_delivery is not None:
             return True
         only_thinks = {str(part.get("type")) for part in self.parts} == {"thinking"}
-        return only_thinks and not read_usage(self.usage).output
+        return only_thinks and not read_usage(self.usage)
 
 
 class _Line(msgspec.Struct, rename="camel"):
@@ -181,7 +155,7 @@ class OpenClawReader(Reader):
         self.provider, self.api = message.provider, message.api
         if message.api == "cli":
             yield _NO_CALLS
-        if (usage := read_usage(message.usage)).input or usage.output:
+        for usage in read_usage(message.usage):
             yield Spent(usage, message.model)
         calls = [part for part in message.parts if part.get("type") == "toolCall"]
         unknown = next((part.get("type") for part in message.parts if part.get("type") not in _SILENT_PARTS), None)
