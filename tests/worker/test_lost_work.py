@@ -217,3 +217,84 @@ async def test_a_file_that_stands_in_the_way_does_not_stop_the_night(root):
         await core.play(STUCK, turn("DONE", VOLUME))
         assert (core.text("lib"), core.verdicts[-1]) == ("mine\n", "done")
         assert "lib/a.py" in core.record("area").flags[0]
+
+
+@pytest.mark.parametrize("calls", ["lockstep", "reported"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        (shell("echo 'z = 1' >> lib/a.py; sh draft.sh"), shell("git reset -q --hard; git clean -fdq")),
+        (shell("sh draft.sh; wc lib/a.py && git stash -qu"),),
+        (shell("git stash -qu"), write("other/draft.sh", "false\n")),
+    ],
+)
+async def test_a_file_that_was_used_or_has_a_namesake_is_still_put_back(root, steps, calls):
+    put(root, {"lib/a.py": "a = 'mine'\n", "draft.sh": "true\n"})
+    async with Core(root, calls) as core:
+        await core.play(turn("A start.", *steps))
+        assert (core.text("lib/a.py"), core.text("draft.sh")) == ("a = 'mine'\n", "true\n")
+
+
+async def test_a_file_that_is_destroyed_and_made_anew_is_named_with_its_way_back(root):
+    put(root, {".env": "KEY=mine\n"})
+    async with Core(root) as core:
+        await core.play(turn("A start.", shell("git clean -fdxq"), shell("echo KEY= > .env")))
+        assert ".env (`unstall restore" in core.warnings
+
+
+async def test_a_deletion_that_is_not_committed_survives_a_reset_too(root):
+    async with Core(root) as core:
+        await core.play(turn("DONE", AREA, shell("rm lib/b.py")), turn("DONE", shell("git checkout -q lib"), VOLUME))
+        assert core.text("lib/b.py") is None and "lib/b.py" in core.warnings
+        assert core.record("volume").file_count == 1
+
+
+async def test_a_reset_to_a_later_commit_keeps_both_that_and_the_persons_edit(root):
+    sh(root, "printf 'a = 1\\n\\nz = 1\\n' > lib/a.py; git commit -qam z; git switch -qc side")
+    sh(root, "sed -i s/z/y/ lib/a.py; GIT_COMMITTER_DATE=2020-01-01T00:00 git commit -qam y; git switch -q main")
+    sh(root, "sed -i s/a/mine/ lib/a.py")
+    async with Core(root) as core:
+        await core.play(turn("A start.", shell("git reset -q --hard side")))
+        assert core.text("lib/a.py") == "mine = 1\n\ny = 1\n"
+        await core.play(STUCK)
+        assert core.text("lib/a.py") == "mine = 1\n\ny = 1\n" and core.record("area").holding
+
+
+async def test_a_file_that_the_person_made_while_a_check_ran_is_put_back(root):
+    check = "test -e ../ran || { touch ../ran; echo mine > draft.py; }; false"
+    put(root, {"TASKS.md": "- [ ] Add area.py\n  - CHECK: sh ../check.sh\n", "../check.sh": check})
+    async with Core(root) as core:
+        await core.play(turn("A start.", shell("git clean -fdq")))
+        assert core.text("draft.py") == "mine\n"
+
+
+async def test_a_merge_is_the_tasks_own_only_if_it_began_it(root):
+    sh(root, "git switch -qc side && echo 2 > lib/a.py && git commit -qam side && git switch -q main")
+    sh(root, "echo 3 > lib/a.py && git commit -qam main; git init -q inner; git -C inner commit -qm a --allow-empty")
+    async with Core(root) as core:
+        await core.play(turn("A start.", AREA, shell("true"), lambda: sh(root, "! git merge side")), "Looking.")
+        assert "merge is under way" in core.idle.note
+        sh(root, "git merge --abort")
+        await core.play(turn("Merging.", shell("git merge side")), "Looking.")
+        assert not core.idle
+
+
+async def test_going_back_to_its_own_commit_is_no_loss(root):
+    committed = turn("A start.", write("lib/a.py", "a = 2\n"), shell("git commit -qam two"))
+    async with Core(root) as core:
+        await core.play(committed, turn("No good.", write("lib/a.py", "a = 3\n"), shell("git reset -q --hard")))
+        assert (core.text("lib/a.py"), core.warnings) == ("a = 2\n", "")
+
+
+async def test_the_persons_rename_survives_a_stash(root):
+    sh(root, "mv lib/a.py lib/first.py")
+    async with Core(root) as core:
+        await core.play(turn("A start.", shell("git stash -qu")))
+        assert (core.text("lib/a.py"), core.text("lib/first.py")) == (None, "a = 1\n")
+
+
+async def test_a_folder_that_only_the_task_names_is_put_back(root):
+    put(root, {"TASKS.md": "- [ ] Mend the bug in lib/\n", "lib/draft.py": "mine = 1\n"})
+    async with Core(root) as core:
+        await core.play(turn("A start.", shell("git clean -fdq")))
+        assert core.text("lib/draft.py") == "mine = 1\n"

@@ -2,8 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from unstall.judge.changes import is_paperwork
 from unstall.judge.commands import steps
@@ -13,20 +12,15 @@ from unstall.text import some
 from unstall.worker import collateral
 from unstall.worker.backlog import Backlog
 from unstall.worker.git import Git, Head
+from unstall.worker.losses import find_losses
+from unstall.worker.open_turn import TurnStart
 from unstall.worker.progress import OpenTask
 from unstall.worker.turn_edits import TurnEdits
 from unstall.workspace.snapshots import Snapshots
 
 _SWITCHES = re.compile(r"\b(checkout|switch|rebase|bisect|worktree|gh)\b")
-_COMMITS_KEPT = 100
+_BEGINS_A_MERGE = re.compile(r"\b(merge|rebase|pull|cherry-pick|revert|am)\b")
 _NAMES_KEPT = 200
-
-
-@dataclass(frozen=True, slots=True)
-class TurnStart:
-    number: int
-    at: float
-    heads: Mapping[str, Head]
 
 
 class Aftermath:
@@ -37,14 +31,14 @@ class Aftermath:
 
     async def settle(self, task: OpenTask, start: TurnStart, edits: TurnEdits, actions: Sequence[Action]) -> list[str]:
         """Returns warnings for the person."""
-        snapshots, store = self._snapshots, self._snapshots.store
+        snapshots = self._snapshots
         edits.catch_up()
         await self._git.pin()
         commands = "\n".join(action.target for action in actions if action.kind == "shell")
         if edits.authorship.ran_commands or edits.authorship.calls_hidden:
             await self._follow_git(task, start, edits, commands)
-        losses = await collateral.find_losses(self._git, store, task, edits.revisions(), start.heads)
-        warnings = collateral.put_back(snapshots, task, losses, edits.named, start.number)
+        losses = await find_losses(self._git, snapshots, task, edits.revisions(), start)
+        warnings = collateral.put_back(snapshots, task, losses, edits, actions)
         drop_bytecode(snapshots.layout.root / revision.name for revision in edits.revisions())
         if not_kept := list(dict.fromkeys(snapshots.not_kept)):
             snapshots.not_kept.clear()
@@ -55,26 +49,27 @@ class Aftermath:
         progress = task.progress
         if any(step.program == "git" and "push" in step.operands for step in steps(commands)):
             progress.lasting = "it pushed commits"
-        for repository, new in (await self._git.heads()).items():
+        heads = await self._git.heads()
+        under_way = next((head.under_way for head in heads.values() if head.under_way), "")
+        is_its_own = progress.left_under_way or edits.authorship.calls_hidden or _BEGINS_A_MERGE.search(commands)
+        progress.left_under_way = under_way if is_its_own else ""
+        for repository, new in heads.items():
             old = start.heads.get(repository, Head())
-            progress.left_under_way = new.under_way
             if old.commit == new.commit and old.branch == new.branch:
                 continue
             if old.branch and old.branch != new.branch:
                 progress.lasting = "the branch changed"
                 if not _SWITCHES.search(commands):
-                    await self._disown_switch(repository, old, new, start, edits)
+                    await self._disown_switch(repository, old, start, edits)
             if await self._git.descends(repository, new.commit, old.commit):
                 await self._note_commits(task, repository, old, new, start, edits)
             else:
                 progress.lasting = progress.lasting or "git's history was rewritten"
 
-    async def _disown_switch(self, repository: str, old: Head, new: Head, start: TurnStart, edits: TurnEdits) -> None:
+    async def _disown_switch(self, repository: str, old: Head, start: TurnStart, edits: TurnEdits) -> None:
         """No call that is known changed the branch, so the files that came with the other branch are not work."""
-        script = f"git diff --name-only --no-renames -z {old.commit} $(git rev-list -1 --before=@{start.at:.0f} HEAD)"
-        names = {
-            self._git.name(repository, path) for path in (await self._git.ask(repository, script)).split("\0") if path
-        }
+        other = await self._git.last_commit_before(repository, start.at)
+        names = await self._git.differing_files(repository, old.commit, other)
         switched = (r for r in edits.revisions() if r.name in names and r.credit.author != "tool")
         self._snapshots.store.give_to_person(switched)
 
@@ -82,22 +77,17 @@ class Aftermath:
         self, task: OpenTask, repository: str, old: Head, new: Head, start: TurnStart, edits: TurnEdits
     ) -> None:
         """A commit is the agent's if it was made while one of its commands ran."""
-        span = f"{old.commit}..{new.commit}" if old.commit else new.commit
-        script = (
-            f"git log --reverse --first-parent --no-renames --name-only -z -n {_COMMITS_KEPT} --format=//%H,%ct {span}"
-        )
-        layout, commits, files = self._snapshots.layout, [], []
-        for entry in (await self._git.ask(repository, script)).split("//")[1:]:
-            facts, *paths = entry.replace("\0\n", "\0").split("\0")
-            commit, _, second = facts.partition(",")
-            # A commit's time is in whole seconds.
-            if int(start.at) <= int(second) <= time.time() and edits.authorship.ran_between(
-                int(second), int(second) + 1
-            ):
-                commits.append(Commit(repository, commit))
-                files += [self._git.name(repository, path) for path in paths if path]
+        progress, layout = task.progress, self._snapshots.layout
+        by_commands = {revision.name for revision in edits.revisions() if revision.credit.author == "command"}
+        commits, files = [], []
+        for entry in await self._git.log(repository, old.commit, new.commit):
+            is_in_turn = int(start.at) <= entry.second <= time.time()
+            if is_in_turn and edits.authorship.ran_between(entry.second, entry.second + 1):
+                commits.append(Commit(repository, entry.commit))
+                files += entry.names
+            elif not by_commands.isdisjoint(entry.names):  # Shelving would take those commits' changes out too.
+                progress.lasting = progress.lasting or "it brought in commits that are not its own"
         work = (n for n in files if layout.contains(n) and not (edits.is_control(n) or is_paperwork(n, task.words)))
-        task.progress.committed = tuple(filter(str.isprintable, dict.fromkeys((*task.progress.committed, *work))))[
-            :_NAMES_KEPT
-        ]
+        committed = dict.fromkeys((*progress.committed, *filter(str.isprintable, work)))
+        progress.committed = tuple(committed)[:_NAMES_KEPT]
         self._backlog.update(task.id, commits=(*task.record.commits, *commits))

@@ -1,111 +1,47 @@
-"""Puts back what a command destroyed in passing, as `git reset --hard` does a person's uncommitted edit."""
+"""Puts back the losses that nobody asked for, and says which others stand."""
 
 import re
 import stat
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 
-from unstall.records import Change, Version
+from unstall.judge.commands import Step, steps
+from unstall.records import Action, Version
 from unstall.text import some
-from unstall.worker.git import Git, Head
+from unstall.worker.losses import Loss
 from unstall.worker.progress import OpenTask
+from unstall.worker.turn_edits import TurnEdits
 from unstall.workspace.layout import is_named, mentions
-from unstall.workspace.patches import CONFLICT, is_kept, merge_versions, without
+from unstall.workspace.patches import CONFLICT, is_kept, merge_versions
 from unstall.workspace.snapshots import Snapshots
-from unstall.workspace.store import Credit, Revision, Store, digest_of
+from unstall.workspace.store import Credit, Revision, Store
 
 _BUILD_OUTPUT = re.compile(r"(^|/)(build|dist|out|target|obj|coverage|_build)/|\.(o|a|d|lo|so|dylib|class|jar)$")
-_WORTH_FLAGGING = 200  # characters
-_NAMES_SHOWN = 8
+_GIT_DISCARDS = frozenset({"reset", "clean", "stash", "checkout", "restore", "switch", "rm", "mv"})
+_REMOVERS = frozenset({"rm", "unlink", "mv", "find"})
 _NAMES_REMEMBERED = 2_000
 
 
-@dataclass(frozen=True, slots=True)
-class Loss:
-    revision: Revision  # the one that destroyed it
-    found: Version  # the file before that, less the task's own edits
-
-
-@dataclass(slots=True)
-class _GitsVersions:
-    """Digests of some files' contents, by name."""
-
-    committed: dict[str, str] = field(default_factory=dict)  # when the turn began
-    reset_to: dict[str, str] = field(default_factory=dict)
-    moved_on: set[str] = field(default_factory=set)  # in a repository that has gone to a later commit, or a branch
-
-
-async def find_losses(
-    git: Git, store: Store, task: OpenTask, revisions: Sequence[Revision], heads: Mapping[str, Head]
-) -> list[Loss]:
-    """The states from before the task that the turn's commands deleted, or reset to git's version."""
-    losses = {}
-    own = store.of_task(task.id, task.progress.start)
-    arrived = [revision for revision in revisions if revision.after and not revision.before]
-    moved = {mark for r in arrived if r.after for mark in (r.after.digest, PurePath(r.name).name)}
-    for revision in revisions:
-        if revision.credit.author not in ("command", "unsure") or not revision.before or revision.name in losses:
-            continue
-        found = without(store, revision.before, (r for r in own if r.name == revision.name and r.id < revision.id))
-        is_moved = not revision.after and not moved.isdisjoint((revision.before.digest, PurePath(revision.name).name))
-        if found and found != revision.after and not is_moved and not _came_back(revision, revisions):
-            losses[revision.name] = Loss(revision, found)
-    gits = await _gits_versions(git, losses, heads)
-    return [loss for loss in losses.values() if _is_destroyed(loss, gits) and _is_precious(loss, store, gits)]
-
-
-def _came_back(revision: Revision, revisions: Sequence[Revision]) -> bool:
-    """As after `git stash pop`."""
-    return any(r.id > revision.id and (r.name, r.after) == (revision.name, revision.before) for r in revisions)
-
-
-async def _gits_versions(git: Git, names: Collection[str], heads: Mapping[str, Head]) -> _GitsVersions:
-    versions = _GitsVersions()
-    for repository, inner in git.by_repository(names).items():
-        old, new = heads.get(repository, Head()), await git.head(repository)
-        moved_on = old != new and (old.branch != new.branch or await git.descends(repository, new.commit, old.commit))
-        committed = await git.contents(repository, old.commit, inner)
-        reset_to = committed if moved_on or old == new else await git.contents(repository, new.commit, inner)
-        versions.committed |= {name: digest_of(data) for name, data in committed.items()}
-        versions.reset_to |= {name: digest_of(data) for name, data in reset_to.items()}
-        versions.moved_on.update(inner if moved_on else ())
-    return versions
-
-
-def _is_destroyed(loss: Loss, gits: _GitsVersions) -> bool:
-    after = loss.revision.after
-    return not after or (after.digest != loss.found.digest and after.digest == gits.reset_to.get(loss.revision.name))
-
-
-def _is_precious(loss: Loss, store: Store, gits: _GitsVersions) -> bool:
-    """Whether it was uncommitted or an earlier task's result, and not just something that a build left."""
-    name = loss.revision.name
-    history = store.of_file(name)
-    if gits.committed.get(name) == loss.found.digest:
-        return name not in gits.moved_on and any(r.credit.task and r.after == loss.found for r in history)
-    created = next((r.credit for r in reversed(history) if not r.before and r.id < loss.revision.id), None)
-    is_byproduct = created and created.author in ("command", "check") and not created.task
-    return not is_byproduct or any(r.credit.author == "person" and r.after == loss.found for r in history)
-
-
 def put_back(
-    snapshots: Snapshots, task: OpenTask, losses: Sequence[Loss], named: Collection[str], turn: int
+    snapshots: Snapshots, task: OpenTask, losses: Sequence[Loss], edits: TurnEdits, actions: Sequence[Action]
 ) -> list[str]:
     """Restores what nobody asked to have destroyed, and tells the agent. Returns warnings for the person."""
     store, progress = snapshots.store, task.progress
     restored, standing = [], []
     for loss in losses:
-        name, revision = loss.revision.name, loss.revision
+        name, revision = loss.name, loss.revision
+        named = _named_by_its_call(revision, edits, actions)
         is_meant = _is_meant(name, named, task.words) or _is_build_output(snapshots, loss)
-        if (is_meant and not revision.after) or name == snapshots.layout.task_name:
+        merged = merge_versions(store, loss.base, store.current(name), loss.found)
+        if (is_meant and not revision.after) or name == snapshots.layout.task_name or merged == store.current(name):
             continue
-        merged = merge_versions(store, revision.after, store.current(name), loss.found)
-        may_undo = revision.credit.author == "command" and not is_meant and name not in progress.put_back
-        if may_undo and merged != CONFLICT and is_kept(store, merged) and not snapshots.unwritable({name: merged}):
-            snapshots.restore({name: merged}, Credit("unstall", revision.credit.task, turn, "before it was put back"))
+        is_in_task = _names_file(task.words, name)
+        may_undo = revision.credit.author == "command" and not (is_meant or is_in_task or name in progress.put_back)
+        credit = Credit("unstall", revision.credit.task, edits.turn, "before it was put back")
+        if may_undo and merged != CONFLICT and _restore(snapshots, name, merged, credit):
             restored.append(name)
-        elif merged != store.current(name):
+        else:
             standing.append(f"{name} ({_way_back(store, revision)})")
     warnings = []
     if restored:
@@ -122,38 +58,53 @@ def put_back(
     return warnings
 
 
+def _restore(snapshots: Snapshots, name: str, version: Version | None, credit: Credit) -> bool:
+    store = snapshots.store
+    are_kept = is_kept(store, version) and is_kept(store, store.current(name))
+    return are_kept and not snapshots.restore({name: version}, credit)
+
+
+def _named_by_its_call(revision: Revision, edits: TurnEdits, actions: Sequence[Action]) -> set[str]:
+    """Which of the file and its folders the call that destroyed it named. An outside agent's may be any so far."""
+    calls = [action for action in actions if action.kind in ("shell", "other") and action.started <= revision.at]
+    words = _words_aimed_at(tuple(call.target for call in (calls[-1:] if edits.lockstep else calls)))
+    paths = (PurePath(revision.name), *PurePath(revision.name).parents)
+    return {str(path) for path in paths if str(path) in words or (path.name in words and str(path) in edits.named)}
+
+
+@lru_cache(maxsize=4)
+def _words_aimed_at(commands: tuple[str, ...]) -> frozenset[str]:
+    """Each path, and its last part. In `python draft.py; git clean`, it is not the cleaning that names draft.py."""
+    doing = [step for command in commands for step in steps(command) if step.sort != "read"]
+    if any(map(_discards, doing)):
+        doing = [step for step in doing if _discards(step) or step.program in _REMOVERS]
+    paths = [PurePath(word) for step in doing for word in (*step.operands, *mentions(" ".join(step.words)))]
+    return frozenset(word for path in paths for word in (str(path), path.name))
+
+
+def _discards(step: Step) -> bool:
+    return step.program == "git" and not _GIT_DISCARDS.isdisjoint(step.operands[:2])
+
+
 def _is_meant(name: str, named: Collection[str], task: str) -> bool:
-    """The task or a call names that very file, or both name a folder that holds it."""
-    folders = (folder for folder in PurePath(name).parents if str(folder) in named)
-    return name in named or is_named(name, task) or any(folder.name in mentions(task) for folder in folders)
+    """The call names that very file, or both the call and the task name a folder that holds it."""
+    folders = [folder for folder in PurePath(name).parents if folder.name and str(folder) in named]
+    return name in named or any(folder.name in mentions(task) or is_named(name, task) for folder in folders)
+
+
+def _names_file(task: str, name: str) -> bool:
+    return any(f"/{name}".lower().endswith(f"/{word}") for word in mentions(task.lower()))
 
 
 def _is_build_output(snapshots: Snapshots, loss: Loss) -> bool:
     """Put back, it would look newer than its sources, and a build would keep it."""
-    is_program = (
-        stat.S_ISREG(loss.found.mode) and loss.found.mode & stat.S_IXUSR and not PurePath(loss.revision.name).suffix
-    )
-    looks_built = is_program or _BUILD_OUTPUT.search(loss.revision.name)
-    return bool(looks_built) and snapshots.scanner.ignores.leaves_out(loss.revision.name)
-
-
-def flag_wipes(store: Store, changes: Sequence[Change]) -> list[str]:
-    """A warning for each file of which a rewrite dropped most. A control file that is deleted counts too."""
-    wiped = [change for change in changes if (change.after or change.role == "control") and _is_wiped(change)]
-    numbers = ((change.path, change.before and store.number_of(change.path, change.before)) for change in wiped)
-    return [f"Most of {name} was wiped. `unstall restore {n}` brings it back." for name, n in numbers if n][
-        :_NAMES_SHOWN
-    ]
-
-
-def _is_wiped(change: Change) -> bool:
-    before, after = ((side.text or "") if side else "" for side in (change.before, change.after))
-    if change.role == "work" and len(after) > len(before) / 2:  # It was rewritten, and is as long as it was.
-        return False
-    left = set(after.splitlines())
-    lost = sum(len(line) + 1 for line in before.splitlines() if line not in left)
-    return len(before) >= _WORTH_FLAGGING and lost > len(before) / 2
+    mode = loss.found.mode if loss.found else 0
+    is_program = stat.S_ISREG(mode) and mode & stat.S_IXUSR and not PurePath(loss.name).suffix
+    looks_built = bool(is_program or _BUILD_OUTPUT.search(loss.name))
+    return looks_built and snapshots.scanner.ignores.leaves_out(loss.name)
 
 
 def _way_back(store: Store, revision: Revision) -> str:
+    if not revision.before:
+        return "it had been deleted"
     return f"`unstall restore {revision.id}`" if is_kept(store, revision.before) else "too large to keep"

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _SECONDS = 120
 _MOST_REPOSITORIES = 20
+_MOST_COMMITS = 100
 _UNDER_WAY = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -38,6 +39,13 @@ class Head:
     commit: str = ""  # empty before the first
     branch: str = ""
     under_way: str = ""  # such as "rebase"
+
+
+@dataclass(frozen=True, slots=True)
+class LogEntry:
+    commit: str
+    second: int  # when it was made
+    names: list[str]  # of the files that it changed
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +132,25 @@ class Git:
     async def descends(self, repository: str, newer: str, older: str) -> bool:
         script = f"git merge-base --is-ancestor {older} {newer} && echo yes || true"
         return bool(newer) and (older in ("", newer) or bool(await self.ask(repository, script)))
+
+    async def last_commit_before(self, repository: str, moment: float) -> str:
+        """Of HEAD and the commits that it descends from. Empty if there is none."""
+        return (await self.ask(repository, f"git rev-list -1 --before=@{int(moment)} HEAD")).strip()
+
+    async def log(self, repository: str, older: str, newer: str) -> list[LogEntry]:
+        """The last commits that lead from one to the other, oldest first."""
+        span = f"{older}..{newer}" if older else newer
+        options = f"--reverse --first-parent --no-renames --name-only -z -n {_MOST_COMMITS} --format=//%H,%ct"
+        entries = []
+        for entry in (await self.ask(repository, f"git log {options} {span}")).split("//")[1:]:
+            facts, *paths = entry.replace("\0\n", "\0").split("\0")
+            commit, _, second = facts.partition(",")
+            entries.append(LogEntry(commit, int(second), [self.name(repository, path) for path in paths if path]))
+        return entries
+
+    async def differing_files(self, repository: str, one: str, other: str) -> set[str]:
+        listed = await self.ask(repository, f"git diff --name-only --no-renames -z {one} {other}")
+        return {self.name(repository, path) for path in listed.split("\0") if path}
 
     async def unchanged_files(self) -> dict[str, Version]:
         """The files that hold just what git has, and so need not be read yet."""

@@ -3,19 +3,26 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unstall.journal.store import Journal
 from unstall.records import Action, Edit
-from unstall.worker.aftermath import TurnStart
+from unstall.worker.git import Head
 
 log = logging.getLogger(__name__)
 
 KEY = "open_turn"
 ALIVE_SECONDS = 0.1
 _NAMES_KEPT = 500
+
+
+@dataclass(frozen=True, slots=True)
+class TurnStart:
+    number: int
+    at: float
+    heads: Mapping[str, Head]
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,7 @@ from unstall.judge import Evidence
 from unstall.judge.report import read_report
 from unstall.records import Turn
 from unstall.turns import TurnLog
-from unstall.worker import collateral
-from unstall.worker.aftermath import Aftermath, TurnStart
+from unstall.worker.aftermath import Aftermath
 from unstall.worker.agent_runner import AgentRunner
 from unstall.worker.calls import CallFollower, CallLimits
 from unstall.worker.corrections import GUESS
@@ -18,13 +17,14 @@ from unstall.worker.git import Head
 from unstall.worker.interrupts import Interrupted, Interrupts
 from unstall.worker.jobs import Jobs
 from unstall.worker.live_settings import LiveSettings
-from unstall.worker.open_turn import OpenTurn, OpenTurnMark
+from unstall.worker.open_turn import OpenTurn, OpenTurnMark, TurnStart
 from unstall.worker.preparation import require_space
 from unstall.worker.progress import OpenTask
 from unstall.worker.recorder import Recorder
 from unstall.worker.task_file_guard import AgentEdits, TaskFileGuard
 from unstall.worker.turn_edits import TurnEdits
 from unstall.worker.unwatched import unwatched_folder
+from unstall.worker.wipes import flag_wipes
 from unstall.workspace.context import control_text
 from unstall.workspace.snapshots import Snapshots
 
@@ -119,7 +119,7 @@ class TurnPlayer:
             self._keep_task_file(played, edits)
             log.notices += await self.aftermath.settle(task, start, edits, log.actions)
             changes = [change for change in edits.changes() if change.path != layout.task_name]
-            log.notices += collateral.flag_wipes(self.snapshots.store, changes)
+            log.notices += flag_wipes(self.snapshots.store, changes)
             require_space(layout)
             control = control_text(layout.root, self.guard.file.text()) if log.actions and not played.failure else ""
         except (UnstallError, OSError) as error:

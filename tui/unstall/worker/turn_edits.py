@@ -22,7 +22,7 @@ class TurnEdits:
         self.named: set[str] = set()  # what its calls named, other than to read it
         self._snapshots = snapshots
         self._layout = snapshots.layout
-        self._turn = turn
+        self.turn = turn
         self._task_id = task_id
         self.task = task
         self.lockstep = lockstep
@@ -74,7 +74,7 @@ class TurnEdits:
         if author == "unsure" and not self.authorship.calls_hidden and self.is_control(name):
             author = "person"
         is_work = author in AGENT and not self.is_control(name) and self._counts(name)
-        return Credit(author, self._task_id if is_work else 0, self._turn, "replaced")
+        return Credit(author, self._task_id if is_work else 0, self.turn, "replaced")
 
     def _counts(self, name: str) -> bool:
         """A file that git ignores is work only if it is named."""
