@@ -3,7 +3,7 @@
 import pytest
 
 from support.core import Core
-from support.scripts import edit, turn, write
+from support.scripts import edit, shell, turn, write
 from support.worker import commit_all, put, sh, unstall
 from unstall.errors import UnstallError
 from unstall.journal import client
@@ -11,6 +11,7 @@ from unstall.journal.inbox import Command
 
 BASE, AREA, VOLUME = "PI = 3\n", "\ndef area():\n    return 2\n", "\ndef volume():\n    return 3\n"
 BOTH = turn("DONE", write("shapes.py", BASE + AREA)), turn("DONE", write("shapes.py", BASE + AREA + VOLUME))
+MORE, COMMIT = edit("shapes.py", "return 2", "return 5"), shell("git commit -qam start")
 
 
 @pytest.fixture(autouse=True)
@@ -92,3 +93,64 @@ async def test_a_change_that_rests_on_the_persons_uncommitted_file_is_not_commit
     async with Core(root, commit=True) as core:
         await core.play(turn("DONE", write("draft.py", "mine = 1\n" + AREA)))
         assert sh(root, "git log --format=%s") == "start\n" and "not committed" in core.record("area").flags[0]
+
+
+async def test_undo_merges_around_a_later_commit_to_the_same_file(root):
+    commit_all(root)
+    async with Core(root, commit=True) as core:
+        await core.play(*BOTH)
+        await core.tell("undo_task", task_id=core.record("area").id)
+        assert sh(root, "git show HEAD:shapes.py") == core.text("shapes.py") == BASE + VOLUME
+
+
+async def test_what_the_agent_committed_itself_is_not_committed_twice(root):
+    commit_all(root)
+    async with Core(root, commit=True) as core:
+        await core.play(turn("DONE", write("shapes.py", BASE + AREA), COMMIT, MORE))
+        assert sh(root, "git show HEAD:shapes.py") == core.text("shapes.py")
+
+
+@pytest.mark.parametrize("reply", ["DONE", "NEEDS_HUMAN: which unit?"])
+async def test_the_commit_of_a_task_that_is_sent_back_stands(root, reply):
+    put(root, {"shapes.py": "E = 2\n\n\n" + BASE})
+    commit_all(root)
+    sh(root, "sed -i 's/E = 2/E = 2.7/' shapes.py")
+    async with Core(root, commit=True) as core:
+        await core.play(turn("DONE", edit("shapes.py", BASE, BASE + AREA)))
+        await core.tell("send_back", task_id=core.record("area").id, text="It must be 5.")
+        await core.play(turn(reply, MORE))
+        assert sh(root, "git show HEAD:shapes.py") == core.text("shapes.py").replace("2.7", "2")
+        if reply != "DONE":
+            await core.tell("rollback")
+            await core.tell("answer", task="Add area()", text="Metres")
+            await core.play(turn("DONE", MORE))
+        await core.tell("undo_task", task_id=core.record("area").id)
+        assert sh(root, "git show HEAD:shapes.py") == core.text("shapes.py").replace("2.7", "2") == "E = 2\n\n\n" + BASE
+
+
+async def test_a_task_that_was_handed_over_is_committed_once_it_is_accepted(root):
+    commit_all(root)
+    async with Core(root, commit=True) as core:
+        core.agent.review = lambda _: "MISSING: the units"
+        await core.play(BOTH[0], "DONE")
+    client.accept(root, core.record("area"))
+    assert sh(root, "git log --format=%s").splitlines() == ["Add area()", "start"]
+
+
+@pytest.mark.parametrize(("reply", "verb"), [("DONE", "undo_task"), ("NEEDS_HUMAN: which unit?", "rollback")])
+async def test_work_that_is_taken_out_leaves_the_index_too(root, reply, verb):
+    commit_all(root)
+    async with Core(root, on_park="hold") as core:
+        await core.play(turn(reply, write("shapes.py", BASE + AREA), shell("git add shapes.py")))
+        await core.tell(verb, task_id=core.record("area").id)
+        assert sh(root, "git status --porcelain shapes.py") == ""
+
+
+async def test_undo_leaves_the_task_file_that_the_agent_committed_along(root):
+    commit_all(root)
+    first = turn("DONE", lambda: sh(root, "echo 'Note: 1' >> TASKS.md"), write("shapes.py", BASE + AREA), COMMIT)
+    second = turn("DONE", lambda: sh(root, "sed -i s/1/2/ TASKS.md"), write("volume.py", VOLUME), COMMIT)
+    async with Core(root) as core:
+        await core.play(first, second)
+        await core.tell("undo_task", task_id=core.record("area").id)
+        assert sh(root, "git show HEAD:shapes.py") == BASE and "Note: 2" in sh(root, "git show HEAD:TASKS.md")

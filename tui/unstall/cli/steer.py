@@ -96,7 +96,7 @@ def rollback(root: Path, yes: bool) -> None:
         files = [one_line(change.path) for change in client.task_changes(root, record)]
         question = "Drop the shelved work in these" if record.shelved else "Put these back as the task found them"
         click.confirm("\n  ".join((f"{question}, for “{one_line(record.text)}”?", *files)) + "\n", abort=True)
-    _steer(root, Command("rollback"), "Rolled back.")
+    _steer(root, Command("rollback", task_id=record.id), "Rolled back.")
 
 
 @click.command()

@@ -9,12 +9,12 @@ from unstall.journal.inbox import Command
 from unstall.journal.store import Journal
 from unstall.records import TaskRecord
 from unstall.text import count, one_line, some
-from unstall.worker import commits
 from unstall.worker.backlog import UNFINISHED, Backlog
 from unstall.worker.git import Git, GitError
-from unstall.worker.progress import Progress
+from unstall.worker.progress import OpenTask, Progress
+from unstall.worker.task_commits import TaskCommits
 from unstall.worker.task_file_guard import TaskFileGuard
-from unstall.worker.task_work import take_out
+from unstall.worker.task_work import take_out, work_since
 from unstall.workspace import patches
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Credit
@@ -32,6 +32,7 @@ class Corrections:
     guard: TaskFileGuard
     snapshots: Snapshots
     git: Git
+    commits: TaskCommits
 
     async def carry_out(self, command: Command) -> str:
         """Returns what to tell the person. Raises UnstallError, having changed nothing, if it cannot be done."""
@@ -80,9 +81,13 @@ class Corrections:
 
     def _reopen(self, record: TaskRecord, told: str) -> None:
         self.backlog.reopen(record.id)
-        self.backlog.forget_progress(record.id)
-        latest = self.snapshots.store.latest
-        self.journal.save_progress(record.id, Progress(latest, latest, told=(told,) if told else ()))
+        self._start_afresh(record.id, (told,) if told else ())
+
+    def _start_afresh(self, task_id: int, told: tuple[str, ...]) -> None:
+        """The files and commits that the task has now are no longer work that it could land on, or shelve."""
+        latest, commits = self.snapshots.store.latest, len(self.backlog.record(task_id).commits)
+        self.backlog.forget_progress(task_id)
+        self.journal.save_progress(task_id, Progress(latest, latest, landed_commits=commits, told=told))
 
     async def _undo(self, record: TaskRecord, why: str) -> str:
         store = self.snapshots.store
@@ -93,7 +98,8 @@ class Corrections:
             raise UnstallError(f"Nothing was undone: {self._in_the_way(record, plan.left)}")
         if blocked := self.snapshots.unwritable(plan.versions):
             raise UnstallError(f"Nothing was undone: {some(blocked)} cannot be written. Look at what stands there.")
-        await self._revert_commits(record, "Undo")
+        await self._revert_commits(self.backlog.get(record.id), "Undo", keeping=0)
+        await self.commits.unstage(store.patch(record.id))
         self.snapshots.restore(plan.versions, self._credit("before an undo"))
         self._reopen(record, why and f"An earlier result of this task was taken out, for this reason: {why}")
         self.backlog.update(
@@ -109,12 +115,11 @@ class Corrections:
             return f"{some(tasks)} changed the same lines of {some(names)} later. Undo that first."
         return f"the same lines of {some(names)} were edited since, or what they held was too large to keep."
 
-    async def _revert_commits(self, record: TaskRecord, verb: str) -> None:
+    async def _revert_commits(self, task: OpenTask, verb: str, *, keeping: int) -> None:
         try:
-            await commits.revert_commits(self.git, record.commits, f"{verb}: {one_line(record.text)}")
+            await self.commits.revert(task, verb, keeping=keeping)
         except GitError as error:
             raise UnstallError(f"Nothing was undone: its commits cannot be reverted. {one_line(str(error))}") from error
-        self.backlog.update(record.id, commits=())
 
     async def _roll_back(self, task_id: int) -> str:
         """Takes a parked task's work away for good."""
@@ -122,14 +127,13 @@ class Corrections:
         if not (record := to_roll_back(self.journal.task_records("parked"), task_id)):
             raise UnstallError("No parked task has half-done work here.")
         task = self.backlog.get(record.id)
-        await self._revert_commits(record, "Roll back")
-        moved = take_out(self.snapshots, record.id, task.progress.start, self._credit("rolled back"), asked=True)
-        latest = self.snapshots.store.latest
-        self.backlog.forget_progress(record.id)
-        self.journal.save_progress(record.id, Progress(latest, latest, told=task.progress.told))
-        self.backlog.update(
-            record.id, base=latest, shelved=False, holding=bool(moved.left) and record.holding, flags=()
-        )
+        start = task.progress.start
+        await self._revert_commits(task, "Roll back", keeping=task.progress.landed_commits)
+        await self.commits.unstage(work_since(self.snapshots.store, record.id, start))
+        credit = Credit("unstall", record.id, self.journal.last_number(), "rolled back")
+        moved = take_out(self.snapshots, record.id, start, credit, asked=True)
+        self._start_afresh(record.id, task.progress.told)
+        self.backlog.update(record.id, shelved=False, holding=bool(moved.left) and record.holding, flags=())
         said = "Its work was shelved already, and will not come back." if record.shelved else "Rolled back."
         if moved.left and record.holding:
             raise UnstallError(

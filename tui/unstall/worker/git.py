@@ -61,27 +61,27 @@ class Git:
     def __init__(self, shell: Shell, snapshots: Snapshots) -> None:
         self._shell = shell
         self._snapshots = snapshots
-        self._layout = snapshots.layout
+        self.layout = snapshots.layout
         self._last_heads: dict[str, _Asked] = {}
 
     @property
     def repositories(self) -> list[str]:
         """Those that hold the watched folders, and those inside them."""
-        layout = self._layout
+        layout = self.layout
         tops = (next((f for f in (top, *top.parents) if (f / ".git").exists()), None) for top in layout.folders)
         names = dict.fromkeys((*(layout.name(top) for top in tops if top), *self._snapshots.scanner.repositories))
         return list(filter(str.isprintable, names))[:_MOST_REPOSITORIES]  # A name that is not text cannot be saved.
 
     def path(self, repository: str, name: str) -> str:
         """The file's path in the repository."""
-        return os.path.relpath(self._layout.root / name, self._layout.root / repository)
+        return os.path.relpath(self.layout.root / name, self.layout.root / repository)
 
     def name(self, repository: str, path: str) -> str:
-        return path if repository == "." else self._layout.name(f"{repository}/{path}")
+        return path if repository == "." else self.layout.name(f"{repository}/{path}")
 
     def by_repository(self, names: Iterable[str]) -> dict[str, list[str]]:
         """Each file under the innermost repository that holds it. Files in none are left out."""
-        innermost_first = sorted(self.repositories, key=lambda top: -len(os.path.abspath(self._layout.root / top)))
+        innermost_first = sorted(self.repositories, key=lambda top: -len(os.path.abspath(self.layout.root / top)))
         found: dict[str, list[str]] = {}
         for name in names:
             if top := next((top for top in innermost_first if not self.path(top, name).startswith("../")), None):
@@ -101,7 +101,7 @@ class Git:
                 file.write(stdin)
             place = shlex.quote(str(scratch))
             command = f"(set -e; export GIT_LITERAL_PATHSPECS=1\n{script}\n) < {place}/in > {place}/out"
-            result = await self._shell.run(command, self._layout.root / repository, _SECONDS)
+            result = await self._shell.run(command, self.layout.root / repository, _SECONDS)
             if result.exit_code != 0:
                 raise GitError(result.denied or result.output.strip() or "git failed")
             return _read(scratch / "out") or b""
@@ -149,8 +149,9 @@ class Git:
         return entries
 
     async def differing_files(self, repository: str, one: str, other: str) -> set[str]:
-        listed = await self.ask(repository, f"git diff --name-only --no-renames -z {one} {other}")
-        return {self.name(repository, path) for path in listed.split("\0") if path}
+        """`one` is empty for the time before the first commit."""
+        script = f"git diff-tree -r --name-only --no-commit-id --no-renames -z {one or '--root'} {other}"
+        return {self.name(repository, path) for path in (await self.ask(repository, script)).split("\0") if path}
 
     async def unchanged_files(self) -> dict[str, Version]:
         """The files that hold just what git has, and so need not be read yet."""
@@ -181,10 +182,18 @@ class Git:
 
     async def contents(self, repository: str, commit: str, names: Collection[str]) -> dict[str, bytes]:
         """What the files hold in the commit, as a checkout would write them. Those that it lacks are left out."""
-        listed = await self.ask(repository, f"git ls-tree -rz {commit}") if commit else ""
-        paths = {self.path(repository, name) for name in names}
-        lines = [entry for entry in listed.split("\0") if entry.partition("\t")[2] in paths]
-        return await self._check_out(repository, lines, names) if lines else {}
+        entries = await self._entries(repository, commit, names)
+        return await self._check_out(repository, entries.values(), names) if entries else {}
+
+    async def modes(self, repository: str, commit: str, names: Collection[str]) -> dict[str, int]:
+        entries = await self._entries(repository, commit, names)
+        return {name: int(entry.partition(" ")[0], 8) for name, entry in entries.items()}
+
+    async def _entries(self, repository: str, commit: str, names: Collection[str]) -> dict[str, str]:
+        """The line that `git ls-tree` gives for each of the files."""
+        listed = await self.ask(repository, f"git ls-tree -rz {commit}") if commit and names else ""
+        by_path = {self.path(repository, name): name for name in names}
+        return {by_path[path]: entry for entry in listed.split("\0") if (path := entry.partition("\t")[2]) in by_path}
 
     async def _check_out(self, repository: str, lines: Iterable[str], names: Collection[str]) -> dict[str, bytes]:
         with self.scratch() as scratch:

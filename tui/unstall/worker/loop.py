@@ -51,6 +51,7 @@ class Worker:
             self.interrupts.begin_step()
             await self.recovery.recover()  # A turn that a crash left open is an error, and its edits count.
             await self.outcomes.carry_out()
+            await self.outcomes.commits.commit_accepted()
             ready = self.dispatcher.next_task()  # obeys pauses, the budget and the hours
             if isinstance(ready, Idle):
                 return ready

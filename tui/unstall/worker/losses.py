@@ -113,7 +113,7 @@ def _is_precious(loss: Loss, snapshots: Snapshots, task: OpenTask, gits: _GitsVe
     history = snapshots.store.of_file(name)
     makers = [revision.credit for revision in history if revision.after == loss.found]
     if _holds(loss.found, gits.committed.get(name)):
-        return name not in gits.moved_on and any(maker.task for maker in makers)
+        return name not in gits.moved_on and any(maker.task and maker.author != "unstall" for maker in makers)
     creator = next((r.credit for r in reversed(history) if not r.before and r.id < loss.revision.id), None)
     if not creator or creator.task or any(maker.author == "person" for maker in makers):
         return True

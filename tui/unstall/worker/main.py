@@ -44,6 +44,7 @@ from unstall.worker.services import Services, open_services, through_damage
 from unstall.worker.shelf import Shelf
 from unstall.worker.status_publisher import Listener
 from unstall.worker.steering import Steering
+from unstall.worker.task_commits import TaskCommits
 from unstall.worker.task_file_guard import TaskFileGuard
 from unstall.worker.turn import TurnPlayer
 from unstall.workspace.layout import Layout
@@ -95,7 +96,8 @@ def _assemble(
     git, jobs = Git(shell, snapshots), Jobs(shell, snapshots)
     guard = TaskFileGuard(TaskFile(layout.task_file), layout.task_name)
     backlog = Backlog(guard, journal, snapshots.store, recorder.clean)
-    shelf = Shelf(snapshots, git, backlog, jobs, agent)
+    commits = TaskCommits(git, snapshots.store, journal, backlog, recorder.clean)
+    shelf = Shelf(snapshots, commits, backlog, jobs, agent)
     aftermath = Aftermath(snapshots, git, backlog)
 
     # The person, the time and the money
@@ -119,10 +121,10 @@ def _assemble(
         Judging(snapshots.store, checks, gate, AgentHealth(journal, agent), messages, interrupts, settings),
         SandboxNews(shell),
         Conclusion(journal, recorder, backlog, NewTasks(backlog, journal, alerts, settings), snapshots, agent),
-        Outcomes(journal, backlog, snapshots, shelf, regressions, alerts, settings, recorder.clean),
+        Outcomes(journal, backlog, snapshots, shelf, commits, regressions, alerts, settings, recorder.clean),
         interrupts,
     )
-    corrections = Corrections(journal, backlog, guard, snapshots, git)
+    corrections = Corrections(journal, backlog, guard, snapshots, git, commits)
     steering = Steering(
         *(journal, recorder, backlog, guard, schedule, messages),
         *(corrections, worker.outcomes, permissions, agent, interrupts, status),

@@ -25,6 +25,7 @@ from unstall.worker.git import Git
 from unstall.worker.recorder import Recorder
 from unstall.worker.recovery import Recovery
 from unstall.worker.status_publisher import StatusPublisher
+from unstall.worker.task_commits import TaskCommits
 from unstall.worker.task_file_guard import TaskFileGuard
 from unstall.workspace.layout import Layout
 from unstall.workspace.snapshots import Snapshots
@@ -50,12 +51,15 @@ async def carry_out(root: Path, command: Command) -> str:
         recorder = Recorder(journal, status, masker, settings.journal_mb)
         guard = TaskFileGuard(TaskFile(layout.task_file), layout.task_name)
         backlog = Backlog(guard, journal, snapshots.store, recorder.clean)
+        commits = TaskCommits(git, snapshots.store, journal, backlog, recorder.clean)
+        recovery = Recovery(journal, recorder, snapshots, guard, backlog, Aftermath(snapshots, git, backlog))
         try:
             if not is_watched:
-                await Recovery(
-                    journal, recorder, snapshots, guard, backlog, Aftermath(snapshots, git, backlog)
-                ).recover()
-            return await Corrections(journal, backlog, guard, snapshots, git).carry_out(command)
+                await recovery.recover()
+            told = await Corrections(journal, backlog, guard, snapshots, git, commits).carry_out(command)
+            if command.verb == "accept":
+                await commits.commit_accepted()
+            return told
         finally:
             if not is_watched:
                 is_held = any(record.holding for record in journal.task_records("parked"))

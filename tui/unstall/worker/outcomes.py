@@ -20,6 +20,7 @@ from unstall.worker.live_settings import LiveSettings
 from unstall.worker.progress import OpenTask
 from unstall.worker.regressions import Regressions
 from unstall.worker.shelf import Shelf
+from unstall.worker.task_commits import TaskCommits
 from unstall.worker.task_work import work_since
 from unstall.workspace import notes
 from unstall.workspace.diffs import lines_changed
@@ -51,6 +52,7 @@ class Outcomes:
     backlog: Backlog
     snapshots: Snapshots
     shelf: Shelf
+    commits: TaskCommits
     regressions: Regressions
     alerts: Alerts
     settings: LiveSettings
@@ -115,8 +117,7 @@ class Outcomes:
             self._write_note(task, "")
         await self.shelf.clear_away()
         self.regressions.landed(task.record.check)
-        if self.settings.now.commit and (problem := await self.shelf.commit(task)):
-            self.backlog.update(task.id, flags=(*task.record.flags, self.clean(problem)))
+        if self.settings.now.commit and (problem := await self.commits.commit(task)):
             self.alerts.once(f"commit:{task.id}", "error", f"{task.record.text}: {problem}")
         for waiting in self.journal.task_records("parked"):
             if task.id in waiting.waits_for and self.backlog.task(waiting.id):
@@ -128,6 +129,8 @@ class Outcomes:
         if decision.step == "hand_over":
             files = some([file.path for file in task.record.files])
             why += f" Its work in {files} stays in place; `unstall diff` shows it." if files else ""
+            if self.settings.now.commit:
+                self.commits.commit_once_accepted(task.id)
         elif aside := await self.shelf.shelve(task, hold=self.settings.now.on_park == "hold"):
             self.backlog.update(task.id, flags=(self.clean(aside),))
         if is_runnable(self.backlog.task(task.id)):

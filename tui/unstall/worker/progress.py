@@ -13,6 +13,7 @@ from unstall.tasks import Task
 class Progress:
     start: int = 0  # the snapshot since which its work has not landed
     attempt_start: int = 0
+    best: int = 0  # the snapshot at which its work last raised the check's score
     standing: Standing = field(default_factory=Standing)
 
     first_checks: dict[str, CheckResult] = field(default_factory=dict)  # by command
@@ -30,6 +31,7 @@ class Progress:
     news: tuple[str, ...] = ()  # for the agent's next prompt
     put_back: tuple[str, ...] = ()  # files that it destroyed once, and was told about
     committed: tuple[str, ...] = ()  # work files in its commits
+    landed_commits: int = 0  # how many of its commits it had landed with when it was sent back
     left_under_way: str = ""  # a merge or a rebase of its own, which it may go on with
     refused_hosts: tuple[str, ...] = ()  # in its last turn, and not yet put to the person
     asked_hosts: tuple[str, ...] = ()
@@ -56,6 +58,10 @@ class OpenTask:
     @property
     def id(self) -> int:
         return self.record.id
+
+    @property
+    def has_new_commits(self) -> bool:
+        return len(self.record.commits) > self.progress.landed_commits
 
     @property
     def words(self) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from unstall.agents.base import Agent
 from unstall.judge import ladder
 from unstall.text import one_line, some
-from unstall.worker import commits
 from unstall.worker.backlog import Backlog
-from unstall.worker.git import Git, GitError
+from unstall.worker.git import GitError
 from unstall.worker.jobs import Jobs
 from unstall.worker.progress import OpenTask
+from unstall.worker.task_commits import TaskCommits
 from unstall.worker.task_work import bring_back, take_out, why_it_must_stay, work_since
 from unstall.workspace.diffs import unified_diff
 from unstall.workspace.patches import changed_by_others, with_text
@@ -23,7 +23,7 @@ _DIFF_SHOWN = 4_000
 @dataclass(frozen=True, slots=True)
 class Shelf:
     snapshots: Snapshots
-    git: Git
+    commits: TaskCommits
     backlog: Backlog
     jobs: Jobs
     agent: Agent
@@ -39,10 +39,11 @@ class Shelf:
         attempt = progress.standing.attempt
         await self.clear_away()
         self.snapshots.take()
-        is_safe = not (task.record.commits or why_it_must_stay(store, task, progress.attempt_start))
+        is_safe = not (task.has_new_commits or why_it_must_stay(store, task, progress.attempt_start))
         goes_back = is_safe and ladder.is_short(attempt) and not attempt.improved
         if goes_back:
             credit = Credit("unstall", task.id, task.record.last_turn, f"attempt {attempt.number}, put aside")
+            await self.commits.unstage(work_since(store, task.id, progress.attempt_start))
             take_out(self.snapshots, task.id, progress.attempt_start, credit, asked=False)
             is_clean = not work_since(store, task.id, progress.start)
             progress.last_check = progress.first_checks.get(task.task.check) if is_clean else None
@@ -53,14 +54,14 @@ class Shelf:
         """Takes the task's work off the tree, or holds the run if that is not safe. Returns what to tell the person."""
         store, start = self.snapshots.store, task.progress.start
         self.snapshots.take()
-        if not (store.patch(task.id) or task.record.commits or task.progress.left_under_way):
+        if not (store.patch(task.id) or task.has_new_commits or task.progress.left_under_way):
             return _left_alone(changed_by_others(store, store.of_task(task.id, start)))
         obstacle = '`on_park` is "hold"' if hold else why_it_must_stay(store, task, start)
         obstacle = obstacle or await self._revert_commits(task)
         if obstacle:
             self.backlog.update(task.id, holding=True)
             return f"Its half-done work stays in place, since {obstacle}. No other task starts on top of it."
-        await commits.unstage(self.git, [change.path for change in store.patch(task.id)])
+        await self.commits.unstage(work_since(store, task.id, start))
         credit = Credit("unstall", task.id, task.record.last_turn, "shelved")
         moved = take_out(self.snapshots, task.id, start, credit, asked=False)
         self.backlog.update(task.id, shelved=True)
@@ -70,11 +71,9 @@ class Shelf:
     async def _revert_commits(self, task: OpenTask) -> str:
         """Returns why that could not be done, if it could not."""
         try:
-            await commits.revert_commits(self.git, task.record.commits, f"Shelve: {one_line(task.record.text)}")
+            await self.commits.revert(task, "Shelve", keeping=task.progress.landed_commits)
         except GitError as error:
             return f"its commits could not be reverted ({one_line(str(error), 120)})"
-        self.backlog.update(task.id, commits=())
-        task.progress.committed = ()
         return ""
 
     def resume(self, task: OpenTask) -> list[str]:
@@ -100,17 +99,6 @@ class Shelf:
         self.backlog.save(task)
         self.backlog.update(task.id, outcome="open", shelved=False, holding=False, waits_for=(), why="", flags=())
         return warnings
-
-    async def commit(self, task: OpenTask) -> str:
-        """Commits a landed task. Returns why that could not be done, if it could not."""
-        try:
-            made = await commits.commit_task(
-                self.git, self.snapshots.store, task.record, self.snapshots.store.patch(task.id)
-            )
-        except GitError as error:
-            return f"It was not committed: {one_line(str(error), 300)}"
-        self.backlog.update(task.id, commits=(*task.record.commits, *made))
-        return ""
 
 
 def _left_alone(names: Sequence[str]) -> str:
