@@ -18,7 +18,9 @@ def line_of(old, new, line=1):
     [
         ("Add refnds to cart.py", "Add refunds to cart.py", True),
         ("Add refunds", "Add refunds, in euros only", True),
-        ("Add refunds to the cart module", "Support refunds in the cart module", False),
+        ("Add refunds to the cart module", "Support refunds in the cart module", True),
+        ("Add refunds to cart.py", "Add coupons to cart.py", False),
+        ("Add refunds to the cart\n  - CHECK: make", "Add coupons to the cart\n  - CHECK: make", False),
         ("Add refunds to the cart\n  - CHECK: make a", "Support refunds in the cart\n  - CHECK: make a", True),
         ("给购物车添加退款", "给购物车增加退款功能", True),
         ("Create one.py", "Create two.py", False),

@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from unstall.tasks.model import Task, TaskList, gist
 
 _TWIN_NUMBER = re.compile(r" \(\d+\)$")
+# Words that most tasks have, and that so say nothing about which task it is.
+_FILLER = re.compile(r"an?|the|to|in|into|of|for|on|and|with|add|create|implement|support|make|write")
 _TYPO = 75  # how alike, in percent, two words are if one mends the other
 _REWORDED = 0.7  # the share of the shorter text's words that a rewording keeps
 _REWORDED_WITH_SAME_CHECK = 0.55
@@ -73,4 +75,5 @@ def _likeness(one: Task, other: Task) -> float:
 
 def _words(task: Task) -> list[str]:
     """A script with no spaces is compared letter by letter."""
-    return re.findall(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+", _name(task))
+    words = re.findall(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+", _name(task))
+    return [word for word in words if not _FILLER.fullmatch(word)]
