@@ -2,10 +2,13 @@
 
 import pytest
 
-from support.core import Core
+from support.core import Core, Crash
 from support.scripts import read, shell, turn, write
 from support.worker import commit_all, configure, put, sh
 from unstall.agents.base import Refused, UsageLimit
+from unstall.journal import client
+from unstall.journal.folder import StateFolder
+from unstall.worker.backlog import Backlog
 
 CART = "def total(prices):\n    return sum(prices)\n"
 REFUND = "\n\ndef refund(order):\n    amount = 0\n"
@@ -192,3 +195,48 @@ async def test_an_answered_task_waits_for_the_one_that_is_half_done(root):
         await core.play(VERSION, "DONE")
         assert [each.task.split()[0] for each in core.turns] == ["Add", "Create", "Create", "Add"]
         assert core.verdicts[2:] == ["done", "done"]
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("mv lib core; ln -s core lib", "lib/a.py"),
+        ("rm tool; mkdir -p tool/empty; echo 1 > tool/main", "tool"),
+        ("mv data fixtures", "data/dev.db"),
+    ],
+)
+async def test_a_file_that_was_moved_or_replaced_goes_back(root, command, name):
+    put(root, {name: "mine\n", ".gitignore": "data/\n"})
+    async with Core(root) as core:
+        await core.play(turn(STUCK, shell(command)))
+        assert core.text(name) == "mine\n"
+
+
+async def test_a_crash_just_before_the_tick_does_not_run_the_task_again(root):
+    def crash(*_):
+        monkeypatch.undo()
+        raise Crash
+
+    async with Core(root) as core:
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            monkeypatch.setattr(Backlog, "tick", crash)
+            await core.play(turn("DONE", HALF), VERSION)
+        assert [each.task for each in core.turns] == ["Add refunds to cart.py", "Create VERSION"]
+
+
+async def test_work_still_counts_after_the_snapshots_were_deleted_and_listed(root):
+    async with Core(root) as core:
+        await core.play(turn("DONE", HALF, write("a.py", "a = 1\n"), write("b.py", "b = 1\n")), "Soon.")
+    StateFolder.of(root).snapshots.unlink()
+    client.catch_up(root)
+    async with Core(root) as core:
+        assert (await core.play(VERSION)).verdict == "done"
+
+
+async def test_what_is_shelved_is_the_best_work_and_not_the_last(root):
+    number_task(root)
+    configure("attempts = 1")
+    async with Core(root) as core:
+        await core.play(offer(2), offer(-1), offer(-2), offer(-3))
+        assert core.text("n.conf") == "N=0\n" and "+N=2" in core.diff("Raise")
+        assert "N=-3\n" in core.kept("n.conf")

@@ -37,6 +37,7 @@ class Aftermath:
         commands = "\n".join(action.target for action in actions if action.kind == "shell")
         if edits.authorship.ran_commands or edits.authorship.calls_hidden:
             await self._follow_git(task, start, edits, commands)
+        edits.claim_moves()
         losses = await find_losses(self._git, snapshots, task, edits.revisions(), start)
         warnings = collateral.put_back(snapshots, task, losses, edits, actions)
         drop_bytecode(snapshots.layout.root / revision.name for revision in edits.revisions())

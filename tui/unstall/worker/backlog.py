@@ -53,13 +53,13 @@ class Backlog:
 
     def _last_read(self, now: TaskList) -> TaskList:
         """The file as an earlier worker last saw it."""
-        data = self._store.task_file()
-        known = msgspec.json.decode(data, type=_Known) if data else _Known("", {})
+        if data := self._store.task_file():
+            known = msgspec.json.decode(data, type=_Known)
+        else:  # The records came with an upgrade, or the snapshots were lost.
+            known = _Known(now.source, {record.id: record.text for record in self._journal.task_records(*UNFINISHED)})
         tasks = now if known.source == now.source else parse(known.source)
-        texts = {record.id: record.text for record in self._journal.task_records(*UNFINISHED)}
-        found = {number: tasks.find(known.texts[number]) if number in known.texts else None for number in texts}
-        if data is None:  # The records came with an upgrade, or the snapshots were lost.
-            tasks, found = now, {number: now.find(text) for number, text in texts.items()}
+        # One of them may have landed, if that worker was killed just before the tick.
+        found = {number: tasks.find(text) for number, text in known.texts.items() if self._journal.task_record(number)}
         self._known = {number: task for number, task in found.items() if task}
         return tasks
 

@@ -111,6 +111,8 @@ class Judging:
         if _is_paid_failure(played):
             standing = replace(standing, paid_errors=standing.paid_errors + 1)
         progress.standing = ladder.advance(standing, played.row.rung, evidence, judgement, now)
+        if progress.standing.best_score > standing.best_score and progress.standing.attempt.improved:
+            progress.best = self.store.latest
         if isinstance(played.failure, Refused):
             return Decision("park", f"The provider refused it, and it is not sent again. {played.failure}")
         if self.messages.waiting:

@@ -12,7 +12,7 @@ from unstall.judge import ladder
 from unstall.judge.gate import Ruling
 from unstall.judge.ladder import Decision
 from unstall.notify import Kind
-from unstall.records import ChangedFile
+from unstall.records import Change, ChangedFile
 from unstall.text import one_line, some
 from unstall.worker.alerts import Alerts
 from unstall.worker.backlog import Backlog, is_runnable
@@ -21,11 +21,12 @@ from unstall.worker.progress import OpenTask
 from unstall.worker.regressions import Regressions
 from unstall.worker.shelf import Shelf
 from unstall.worker.task_commits import TaskCommits
-from unstall.worker.task_work import work_since
+from unstall.worker.task_work import best_work, work_since
 from unstall.workspace import notes
 from unstall.workspace.diffs import lines_changed
 from unstall.workspace.patches import with_text
 from unstall.workspace.snapshots import Snapshots
+from unstall.workspace.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -87,9 +88,7 @@ class Outcomes:
         """Keeps the task's whole change, before anything is done to the files."""
         store, ruling, step = self.snapshots.store, pending.ruling, pending.decision.step
         if not task.record.shelved:
-            store.save_patch(
-                task.id, work_since(store, task.id, task.progress.start if step == "park" else task.record.base)
-            )
+            store.save_patch(task.id, _work_to_keep(store, task, pending.decision))
         files = [ChangedFile(self.clean(c.path), *lines_changed(c)) for c in with_text(store, store.patch(task.id))]
         with self.journal.transaction():
             self.backlog.update(
@@ -152,3 +151,11 @@ class Outcomes:
                 notes.note_done(self.snapshots.layout.root, evidence, datetime.now())
         except (UnstallError, OSError) as error:  # The journal has all that a note would say.
             log.warning("No note was written on turn %d: %s", turns[-1].number, error)
+
+
+def _work_to_keep(store: Store, task: OpenTask, decision: Decision) -> list[Change]:
+    if decision.step != "park":
+        return work_since(store, task.id, task.record.base)
+    # Work that a question or a limit breaks off may be on its way to something better, whatever it scores.
+    has_failed = task.progress.standing.attempt.rejections and not decision.is_question
+    return best_work(store, task) if has_failed else work_since(store, task.id, task.progress.start)

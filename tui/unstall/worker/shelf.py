@@ -82,7 +82,7 @@ class Shelf:
         self.agent.forget_all()
         if task.record.shelved:
             moved = bring_back(self.snapshots, task.id, Credit("unstall", task.id, why="before shelved work came back"))
-            progress.last_check = None
+            progress.last_check, progress.best = None, 0
             if moved.touched:
                 progress.news += (f"Your earlier work on this task is in place again: {some(moved.touched)}.",)
             if moved.left:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from unstall.judge.ladder import score
 from unstall.records import Change
 from unstall.text import some
 from unstall.worker.progress import OpenTask
@@ -25,6 +26,17 @@ class Moved:
 
 def work_since(store: Store, task_id: int, snapshot: int) -> list[Change]:
     return patches.net_changes(store, store.of_task(task_id, snapshot))
+
+
+def best_work(store: Store, task: OpenTask) -> list[Change]:
+    """The task's work as it was when its check scored best, if it scores worse now."""
+    progress = task.progress
+    if not progress.best or score(progress.last_check) >= progress.standing.best_score:
+        return work_since(store, task.id, progress.start)
+    changes = {change.path: change for change in work_since(store, task.id, progress.start)}
+    for later in patches.reverse(work_since(store, task.id, progress.best)):
+        changes[later.path] = replace(changes.get(later.path, later), after=later.after)
+    return [change for change in changes.values() if change.before != change.after]
 
 
 def why_it_must_stay(store: Store, task: OpenTask, snapshot: int) -> str:

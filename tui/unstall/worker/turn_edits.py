@@ -82,6 +82,14 @@ class TurnEdits:
             return True
         return not self._snapshots.scanner.ignores.leaves_out(name)
 
+    def claim_moves(self) -> None:
+        """Moving an ignored or a control file among the work is work at both ends, so that it can be moved back."""
+        revisions = self.revisions()
+        arrived = {r.after.digest for r in revisions if r.credit.task and r.after and not r.before}
+        removals = (r for r in revisions if not (r.credit.task or r.after) and r.name != self._layout.task_name)
+        moved = [r for r in removals if r.before and r.before.digest in arrived]
+        self._snapshots.store.give_to_task(moved, self._task_id)
+
     def revisions(self) -> list[Revision]:
         """The agent's, with what unstall put back for it."""
         found = self._snapshots.store.since(self.start)

@@ -1,6 +1,8 @@
 """Takes snapshots of the workspace, and writes earlier versions of files back."""
 
+import errno
 import hashlib
+import logging
 import os
 import stat
 import time
@@ -9,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from unstall.errors import UnstallError
 from unstall.records import Version
 from unstall.workspace.files import write_atomically
 from unstall.workspace.ignores import Ignores, parent
@@ -16,6 +19,8 @@ from unstall.workspace.layout import Layout
 from unstall.workspace.scan import Scanner
 from unstall.workspace.signatures import Signatures, differences, files_in, signature
 from unstall.workspace.store import IN_GIT, Credit, Revision, Store, digest_of
+
+log = logging.getLogger(__name__)
 
 # Gives the credit for a change to a file, from its name and the time of the change, where that is known.
 Attribute = Callable[[str, float | None], Credit]
@@ -35,6 +40,7 @@ class Snapshots:
         self.store = store
         self.scanner = Scanner(layout)
         self.not_kept: list[str] = []  # the files whose content was too large to keep, for the caller to report
+        self._real_root = os.path.realpath(layout.root)
         self._limit = limit_mb * 1_000_000
         self._pruned_size = 0
         self._signatures = store.signatures()
@@ -101,7 +107,7 @@ class Snapshots:
                 if before and after and before.digest.startswith(IN_GIT) and _same_to_git(before.mode, after.mode):
                     before = replace(before, mode=after.mode)
                 if before != after:
-                    credit = attribute(name, self._changed_at(name, last_scan))
+                    credit = attribute(name, self._changed_at(name, last_scan) if after else None)
                     self.store.add(Revision(0, name, before, after, credit, time.time()))
                     self.store.set_current(name, after)
             self._save(found)
@@ -130,6 +136,8 @@ class Snapshots:
     def _read(self, name: str, room: int) -> Version | None:
         """The file as it is now. Its content is kept if the store then stays under `room` bytes."""
         path = os.path.join(self.layout.root, name)
+        if self._is_behind_a_link(name):
+            return None
         try:
             info = os.lstat(path)
             if stat.S_ISLNK(info.st_mode):
@@ -145,6 +153,11 @@ class Snapshots:
         if stat.S_ISREG(info.st_mode):
             self.not_kept.append(name)
         return Version(f"unread-{info.st_size}-{info.st_mtime_ns}", None, info.st_mode)
+
+    def _is_behind_a_link(self, name: str) -> bool:
+        """Where a link has taken the place of a folder, that folder's files are gone, though their paths still open."""
+        folder = os.path.normpath(os.path.join(self._real_root, parent(name)))
+        return "/" in name and os.path.realpath(folder) != folder
 
     def _read_content(self, name: str, size: int, room: int) -> str:
         # The flags guard against a link or a pipe that was put there a moment ago.
@@ -186,7 +199,7 @@ class Snapshots:
 
         def is_writable(path: Path) -> bool:
             if path.is_dir() and not path.is_symlink():
-                return {inner for inner in path.rglob("*") if not inner.is_dir()} <= removed and any(path.iterdir())
+                return {inner for inner in path.rglob("*") if inner.is_symlink() or not inner.is_dir()} <= removed
             folder = next(above for above in path.parents if os.path.lexists(above) and above not in removed)
             return folder.is_dir() and self.layout.contains(folder) and os.access(folder, os.W_OK)
 
@@ -200,7 +213,13 @@ class Snapshots:
         try:
             # Removals go first, since a file may stand where a folder has to come back.
             for name, version in sorted(versions.items(), key=lambda item: item[1] is not None):
-                self._write(name, version)
+                try:
+                    self._write(name, version)
+                except (UnstallError, OSError) as error:
+                    if _is_disk_full(error):  # That passes, and the whole step is then taken again.
+                        raise
+                    log.warning("%s could not be put back: %s", name, error)
+                    left.append(name)
         finally:
             self.take_files(versions, lambda *_: credit)
         return left
@@ -208,6 +227,9 @@ class Snapshots:
     def _write(self, name: str, version: Version | None) -> None:
         path = self.layout.root / name
         is_link = bool(version and stat.S_ISLNK(version.mode))
+        if path.is_dir() and not path.is_symlink():
+            for folder, _, _ in os.walk(path, topdown=False):
+                os.rmdir(folder)
         if not version or is_link or path.is_symlink():
             path.unlink(missing_ok=True)
         if not version:
@@ -233,6 +255,10 @@ class Snapshots:
             for entry in files_in(self._signatures, folder):
                 if entry.endswith(".unstall-tmp"):
                     (self.layout.root / folder / entry).unlink(missing_ok=True)
+
+
+def _is_disk_full(error: BaseException) -> bool:
+    return getattr(error.__cause__ or error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _same_to_git(mode: int, other: int) -> bool:

@@ -210,6 +210,9 @@ class Store:
         rows = [(revision.id,) for revision in revisions]
         self._db.executemany("UPDATE revisions SET author = 'person', task = 0 WHERE id = ?", rows)
 
+    def give_to_task(self, revisions: Iterable[Revision], task: int) -> None:
+        self._db.executemany("UPDATE revisions SET task = ? WHERE id = ?", [(task, each.id) for each in revisions])
+
     def awaiting_git(self) -> list[Revision]:
         return list(self._revisions("old GLOB 'git:*'"))
 
