@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -50,6 +50,11 @@ class Night(RuleBasedStateMachine):
     def tasks(self):
         return TaskFile(self.root / "TASKS.md").read()
 
+    def next_animal(self):
+        """Not always that of the file's first task: one that was just answered waits for the running one."""
+        backlog = self.core.worker.dispatcher.backlog
+        return animal_of(backlog.next_task(backlog.read()).text)
+
     def with_a_line(self, name, author):
         self.lines += 1
         return f"{self.core.text(name) or ''}{author}_{self.lines} = 1\n"
@@ -72,7 +77,7 @@ class Night(RuleBasedStateMachine):
     @precondition(lambda self: self.tasks.next_auto)
     @rule(name=FILES, by_shell=st.booleans(), ending=ENDINGS)
     def the_agent_edits(self, name, by_shell, ending):
-        animal = animal_of(self.tasks.next_auto.text)
+        animal = self.next_animal()
         self.touched.add(animal)
         text = self.with_a_line(name, animal)
         self.play(
@@ -83,7 +88,7 @@ class Night(RuleBasedStateMachine):
     @precondition(lambda self: self.tasks.next_auto)
     @rule(command=COMMANDS, ending=ENDINGS)
     def the_agent_destroys(self, command, ending):
-        self.touched.add(animal_of(self.tasks.next_auto.text))
+        self.touched.add(self.next_animal())
         self.play(shell(command), ending=ending)
 
     @precondition(lambda self: self.tasks.next_auto)
@@ -145,4 +150,5 @@ def animal_of(text):
 
 
 TestNight = Night.TestCase
-TestNight.settings = settings(max_examples=10, stateful_step_count=18)
+# Shrinking a failure would take minutes.
+TestNight.settings = settings(max_examples=10, stateful_step_count=18, phases=[Phase.generate])
