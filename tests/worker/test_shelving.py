@@ -212,7 +212,8 @@ async def test_a_file_that_was_moved_or_replaced_goes_back(root, command, name):
         assert core.text(name) == "mine\n"
 
 
-async def test_a_crash_just_before_the_tick_does_not_run_the_task_again(root):
+@pytest.mark.parametrize("is_undone", [False, True])
+async def test_after_a_crash_just_before_the_tick_only_an_undo_runs_the_task_again(root, is_undone):
     def crash(*_):
         monkeypatch.undo()
         raise Crash
@@ -220,8 +221,10 @@ async def test_a_crash_just_before_the_tick_does_not_run_the_task_again(root):
     async with Core(root) as core:
         with pytest.MonkeyPatch.context() as monkeypatch:
             monkeypatch.setattr(Backlog, "tick", crash)
-            await core.play(turn("DONE", HALF), VERSION)
-        assert [each.task for each in core.turns] == ["Add refunds to cart.py", "Create VERSION"]
+            await core.play(turn("DONE", HALF))
+        if is_undone:
+            await core.tell("undo_task", task_id=core.record("refunds").id)
+        assert (await core.play("Looking.")).task == ("Add refunds to cart.py" if is_undone else "Create VERSION")
 
 
 async def test_work_still_counts_after_the_snapshots_were_deleted_and_listed(root):

@@ -9,6 +9,7 @@ from unstall.journal.inbox import Command
 from unstall.journal.store import Journal
 from unstall.records import TaskRecord
 from unstall.text import count, one_line, some
+from unstall.worker import outcomes
 from unstall.worker.backlog import UNFINISHED, Backlog
 from unstall.worker.git import Git, GitError
 from unstall.worker.progress import OpenTask, Progress
@@ -80,6 +81,9 @@ class Corrections:
         return f"Sent back: {one_line(record.text)}"
 
     def _reopen(self, record: TaskRecord, told: str) -> None:
+        pending = self.journal.load(outcomes.KEY, outcomes.Pending)
+        if pending and pending.task == record.id:  # Its worker was killed as it landed, and the next would tick it.
+            self.journal.forget(outcomes.KEY)
         self.backlog.reopen(record.id)
         self._start_afresh(record.id, (told,) if told else ())
 
