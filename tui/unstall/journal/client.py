@@ -157,7 +157,7 @@ def answer(root: Path, task_file: Path, task: str, text: str) -> str:
     if folder.has_worker() and not (status and status.watching):
         return steer(root, Command("answer", text, task))
     file = TaskFile(task_file)
-    return take_answer(file.read(), file.update, StateFolder.of(root), task, text)
+    return take_answer(file.read(), file.update, folder, task, text)
 
 
 def catch_up(root: Path) -> None:

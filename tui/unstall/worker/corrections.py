@@ -48,15 +48,15 @@ class Corrections:
             case "rollback":
                 return await self._roll_back(command.task_id)
             case "accept":
-                return self._accept(self._finished(command.task_id))
+                return self._accept(self._landed_or_handed_over(command.task_id))
             case "send_back":
-                return self.send_back(self._finished(command.task_id), command.text)
+                return self.send_back(self._landed_or_handed_over(command.task_id), command.text)
             case "undo_task":
-                return await self._undo(self._finished(command.task_id), command.text)
+                return await self._undo(self._landed_or_handed_over(command.task_id), command.text)
             case _:
                 return self._restore(command.version or self.journal.load(GUESS, int) or 0)
 
-    def _finished(self, task_id: int) -> TaskRecord:
+    def _landed_or_handed_over(self, task_id: int) -> TaskRecord:
         self.backlog.read()
         record = self.backlog.record(task_id)
         if record.outcome not in ("landed", "handed_over"):

@@ -98,7 +98,7 @@ async def open_services(
                     log.warning("%s", news)
                     status.enter("starting", news)
                     notifier.send("error", news)
-                snapshots.store.number_after(_latest_snapshot_in(journal))
+                snapshots.store.continue_numbering_after(_latest_snapshot_in(journal))
                 async with watching_state(folder, interrupts.stop, notifier):
                     yield Services(stack, folder, masker, status, interrupts, journal, recorder, snapshots, notifier)
         except (UnstallError, OSError, sqlite3.Error) as error:

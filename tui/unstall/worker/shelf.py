@@ -86,12 +86,9 @@ class Shelf:
             if moved.touched:
                 progress.news += (f"Your earlier work on this task is in place again: {some(moved.touched)}.",)
             if moved.left:
-                diff = unified_diff(
-                    with_text(store, (c for c in store.patch(task.id) if c.path in moved.left)), _DIFF_SHOWN
-                )
-                progress.news += (
-                    f"This earlier change of yours no longer fits, and is not in place:\n{diff[:_DIFF_SHOWN]}",
-                )
+                unfit = with_text(store, (change for change in store.patch(task.id) if change.path in moved.left))
+                diff = unified_diff(unfit, _DIFF_SHOWN)[:_DIFF_SHOWN]
+                progress.news += (f"This earlier change of yours no longer fits, and is not in place:\n{diff}",)
                 warnings.append(
                     f"Its shelved work in {some(moved.left)} no longer fits. The agent was shown it instead."
                 )

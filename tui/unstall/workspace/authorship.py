@@ -42,7 +42,7 @@ class Authorship:
 
     @property
     def ran_commands(self) -> bool:
-        return any(span.paths is None for span in self._spans)
+        return _has_command(self._spans)
 
     @property
     def is_settled(self) -> bool:
@@ -76,7 +76,9 @@ class Authorship:
         if self.calls_hidden and (at is None or at >= self.hidden_since - FILE_CLOCK_LAG):
             return "unsure"
         spans = [span for span in self._spans[self._settled :] if at is None or span.covers(name, at)]
-        if any(span.paths and name in span.paths for span in spans) and (at or not _has_command(spans)):
+        was_written = any(span.paths and name in span.paths for span in spans)
+        may_be_removed_by_a_command = at is None and _has_command(spans)
+        if was_written and not may_be_removed_by_a_command:
             return "tool"
         if _has_command(spans) or self.has_jobs:
             return "command"

@@ -23,9 +23,12 @@ def make_copy(snapshots: Snapshots, place: Path, versions: Mapping[str, Version 
     files: list[Path] = []
     links: list[Path] = []
     size = 0
-    for path, is_link in (entry for folder in layout.folders for entry in _entries(snapshots, folder)):
-        (links if is_link else files).append(path)
-        size += 0 if is_link else path.lstat().st_size
+    for path, gets_a_link in (entry for folder in layout.folders for entry in _entries(snapshots, folder)):
+        if gets_a_link:
+            links.append(path)
+            continue
+        files.append(path)
+        size += path.lstat().st_size
         if len(files) > MOST_FILES or size > MOST_BYTES:
             return None
 
@@ -59,8 +62,13 @@ def _entries(snapshots: Snapshots, folder: Path) -> Iterator[tuple[Path, bool]]:
         if path.is_symlink() or path.is_file():
             yield path, False
         elif path.is_dir() and (name in scanner.crowded or scanner.ignores.is_cache(name)):
-            # What a build or a test run leaves here would be that of the other state.
-            if (path.name != "__pycache__" and not (path / "CACHEDIR.TAG").exists()) or (path / "pyvenv.cfg").exists():
+            if not _holds_results(path):
                 yield path, True
         elif path.is_dir():
             yield from _entries(snapshots, path)
+
+
+def _holds_results(folder: Path) -> bool:
+    """What a build or a test run has left in such a folder would be that of the other state."""
+    is_cache = folder.name == "__pycache__" or (folder / "CACHEDIR.TAG").exists()
+    return is_cache and not (folder / "pyvenv.cfg").exists()

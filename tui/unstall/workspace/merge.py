@@ -32,7 +32,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         at = hunk.end
     merged += lines[at:]
     # A last line with no line end must not run into what the other edit puts after it.
-    return b"".join([line if line.endswith((b"\n", b"\r")) else line + b"\n" for line in merged[:-1]] + merged[-1:])
+    ended = [line if line.endswith((b"\n", b"\r")) else line + b"\n" for line in merged[:-1]]
+    return b"".join(ended + merged[-1:])
 
 
 def _hunks(base: list[bytes], edited: bytes, *, is_theirs: bool) -> list[_Hunk]:

@@ -45,12 +45,9 @@ def _undone(store: Store, version: Version | None, runs: list[Change]) -> Versio
 
 def changed_by_others(store: Store, revisions: Iterable[Revision]) -> list[str]:
     """The files that someone else has changed since the last of these revisions, and has not simply put back."""
-    last = {name: runs[-1] for name, runs in _runs(revisions).items()}
-    return [name for name, run in last.items() if run.before != run.after and store.current(name) not in _sides(run)]
-
-
-def _sides(change: Change) -> tuple[Version | None, Version | None]:
-    return change.before, change.after
+    last_runs = (runs[-1] for runs in _runs(revisions).values())
+    changes = (run for run in last_runs if run.before != run.after)
+    return [change.path for change in changes if store.current(change.path) not in (change.before, change.after)]
 
 
 def _runs(revisions: Iterable[Revision]) -> dict[str, list[Change]]:

@@ -184,8 +184,10 @@ class Store:
         return number
 
     def _revisions(self, clause: str, *values: object) -> Iterator[Revision]:
-        for number, name, *rest, at in self._db.execute(f"SELECT * FROM revisions WHERE {clause}", values):
-            yield Revision(number, os.fsdecode(name), _version(*rest[:2]), _version(*rest[2:4]), Credit(*rest[4:]), at)
+        rows = self._db.execute(f"SELECT * FROM revisions WHERE {clause}", values)
+        for number, name, old, old_mode, new, new_mode, *credit, at in rows:
+            before, after = _version(old, old_mode), _version(new, new_mode)
+            yield Revision(number, os.fsdecode(name), before, after, Credit(*credit), at)
 
     def revision(self, number: int) -> Revision | None:
         return next(self._revisions("id = ?", number), None)
@@ -279,7 +281,7 @@ class Store:
                 for row in readable_rows(damaged, table, "*"):
                     self._db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
-    def number_after(self, snapshot: int) -> None:
+    def continue_numbering_after(self, snapshot: int) -> None:
         """Makes every new revision later than a snapshot that was taken in a store which is now lost."""
         if self.latest < snapshot:
             with self.transaction():
