@@ -129,7 +129,9 @@ def readable_rows(path: Path, table: str, columns: str) -> Iterator[tuple[Any, .
             try:
                 connection.execute("PRAGMA writable_schema = ON")  # SQLite otherwise refuses a shortened file.
                 row = connection.execute(query, (last,)).fetchone()
-            except sqlite3.DatabaseError:
+            except sqlite3.DatabaseError as error:
+                if not bad_reads:
+                    log.info("The rows of %s after row %d cannot be read: %s", table, last, error)
                 last, bad_reads = last + 2 ** (bad_reads // 8), bad_reads + 1
                 continue
             if row is None or row[0] <= last:

@@ -1,10 +1,13 @@
 """What tokens cost, from the price list that genai-prices ships."""
 
+import logging
 from dataclasses import replace
 
 import genai_prices
 
 from unstall.records import Usage
+
+log = logging.getLogger(__name__)
 
 
 def priced(usage: Usage, model: str) -> Usage:
@@ -23,6 +26,7 @@ def priced(usage: Usage, model: str) -> Usage:
     try:
         # Routers write "openai/gpt-5.4".
         price = genai_prices.calc_price(tokens, model.rpartition("/")[2])
-    except (LookupError, ValueError):  # ValueError: an agent reported a count that makes no sense
+    except (LookupError, ValueError) as error:  # ValueError: an agent reported a count that makes no sense
+        log.debug("No price is known for %s: %s", model, error)
         return usage
     return replace(usage, cost=float(price.total_price))

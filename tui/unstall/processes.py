@@ -81,7 +81,7 @@ def _find(belongs: Callable[[psutil.Process], bool], known: set[psutil.Process])
     children: dict[int, list[psutil.Process]] = {}
     pending = []
     for pid in set(psutil.pids()) - spared:
-        with suppress(psutil.Error, OSError):
+        with suppress(psutil.Error, OSError):  # The process has just ended, or is another user's.
             process = psutil.Process(pid)
             children.setdefault(process.ppid(), []).append(process)
             if process in known or belongs(process):

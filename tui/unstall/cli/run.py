@@ -1,7 +1,7 @@
 """`unstall run`."""
 
+import logging
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ import click
 from unstall.cli import lines, options
 from unstall.journal.status import Status
 from unstall.records import Turn
+
+log = logging.getLogger(__name__)
 
 
 class Printer:
@@ -20,7 +22,7 @@ class Printer:
         self._task = ""
 
     def __call__(self, news: Status | Turn) -> None:
-        with suppress(OSError):
+        try:
             if isinstance(news, Turn):
                 self._turn(news)
             elif self._as_json:
@@ -29,6 +31,8 @@ class Printer:
                 )
             elif news.state not in ("running", "checking", "resting", "failed", "stopped"):
                 click.echo(lines.state_line(news))
+        except OSError as error:
+            log.debug("The worker's news cannot be printed: %s", error)
 
     def _turn(self, turn: Turn) -> None:
         if self._as_json:

@@ -1,5 +1,6 @@
 """Steering. A command is a file in the state folder, which a sandbox can close to the agent."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from filelock import FileLock
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder, is_locked, replace_file
 from unstall.text import printable
+
+log = logging.getLogger(__name__)
 
 Verb = Literal[
     "pause",
@@ -64,8 +67,8 @@ def receive(folder: StateFolder) -> Iterator[Command]:
     for path in sorted(folder.inbox.glob("[0-9]*.json")):
         try:
             yield msgspec.json.decode(path.read_bytes(), type=Command)
-        except msgspec.DecodeError:  # A power cut can leave the file empty.
-            continue
+        except msgspec.DecodeError as error:  # A power cut can leave the file empty.
+            log.info("The command in %s cannot be read, and is dropped: %s", path.name, error)
         finally:
             path.unlink()
 

@@ -1,5 +1,6 @@
 """What the worker is doing now. It rewrites one small file, which any number of monitors follow."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -7,6 +8,8 @@ import msgspec
 
 from unstall.journal.folder import StateFolder, replace_file
 from unstall.records import Action, Rung, Usage
+
+log = logging.getLogger(__name__)
 
 State = Literal[
     "starting",
@@ -80,7 +83,8 @@ class Status:
 def write_status(folder: StateFolder, status: Status) -> None:
     try:
         replace_file(folder.status, msgspec.json.encode(status))
-    except OSError:
+    except OSError as error:
+        log.debug("The status is written in place: %s", error)
         # A full disk has no room for a new file, just when the status must say so. The old one's blocks are ours.
         with folder.status.open("r+b") as file:
             brief = msgspec.json.encode(replace(status, actions=(), said=""))

@@ -1,9 +1,11 @@
 """Python trusts bytecode whose source has the same size and the same second, so a quick edit can go unseen."""
 
 import glob
+import logging
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
+
+log = logging.getLogger(__name__)
 
 
 def drop_bytecode(changed: Iterable[Path]) -> None:
@@ -11,6 +13,8 @@ def drop_bytecode(changed: Iterable[Path]) -> None:
     for source in changed:
         cache = source.parent / "__pycache__"
         if source.suffix == ".py" and not cache.is_symlink():
-            with suppress(OSError):
+            try:
                 for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
                     compiled.unlink()
+            except OSError as error:
+                log.info("The old bytecode of %s cannot be removed: %s", source, error)

@@ -63,7 +63,7 @@ def _enter_namespaces(wanted: int) -> bool:
 def _mount_private_devices(granted: list[str]) -> list[str]:
     """Terminals and shared memory of the sandbox's own, so that the user's stay closed. Returns what to open."""
     opened = []
-    with suppress(OSError):
+    with suppress(OSError):  # A container can refuse these mounts. What is not mounted is not opened.
         _call("mount", b"devpts", b"/dev/pts", b"devpts", ctypes.c_ulong(_MS_NOSUID), b"newinstance,ptmxmode=0666")
         opened += ["/dev/pts", "/dev/ptmx"]
         if not any(path.startswith("/dev/shm/") for path in granted):

@@ -1,11 +1,11 @@
 """The environment and the temporary folder that commands get."""
 
+import logging
 import os
 import shutil
 import stat
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +14,8 @@ from unstall.masking import is_secret
 from unstall.processes import child_environment
 from unstall.sandbox.caches import cache_variables
 from unstall.settings import Settings
+
+log = logging.getLogger(__name__)
 
 # Ways to use the user's keys, or to start a program outside the sandbox.
 _DOORS = frozenset({"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "STY"})
@@ -91,9 +93,13 @@ def make_temporary(folder: StateFolder) -> Path:
 
 def remove_temporary(folder: StateFolder) -> None:
     link = folder.path / "tmp"
-    with suppress(OSError):
+    try:
         path = link.readlink()
         link.unlink()
         found = path.lstat()
         if path.name.startswith(_PREFIX) and stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid():
             shutil.rmtree(path, ignore_errors=True)
+    except FileNotFoundError:
+        pass  # No temporary folder is left.
+    except OSError as error:
+        log.info("The commands' temporary folder cannot be removed: %s", error)

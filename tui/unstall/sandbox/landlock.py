@@ -1,6 +1,7 @@
 """The back end for Linux: Landlock, in namespaces where the system allows them. It needs no system package."""
 
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -12,6 +13,8 @@ from pathlib import Path
 from unstall.sandbox.backend import Isolation, Sandbox
 from unstall.sandbox.link import PYTHON, RUNNER_COMMAND, Link
 from unstall.sandbox.policy import Policy
+
+log = logging.getLogger(__name__)
 
 # The Landlock version that closes each gap, and the gap.
 _GAPS = (
@@ -87,7 +90,8 @@ def _version() -> int:
 
     try:
         return landlockpy.abi_version()
-    except OSError:  # A container's filter can refuse the call.
+    except OSError as error:  # A container's filter can refuse the call.
+        log.info("Landlock's version cannot be asked for: %s", error)
         return 0
 
 

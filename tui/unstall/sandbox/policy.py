@@ -1,10 +1,10 @@
 """What the sandbox opens. Landlock can only grant, so whatever is not listed here is closed."""
 
+import logging
 import os
 import pwd
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from unstall.sandbox.git.program import Git
 from unstall.sandbox.link import RUNNER
 from unstall.settings import Settings, config_file, config_folder
 from unstall.workspace.layout import Layout
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,8 +166,10 @@ def _is_install(folder: Path) -> bool:
 def _editable_packages(install: Path) -> Iterator[Path]:
     """The folders that a Python installation imports from. Closed, they would only give "No module named"."""
     for listing in install.glob("lib/python*/site-packages/*.pth"):
-        with suppress(OSError, UnicodeError):
+        try:
             yield from (Path(line) for line in listing.read_text().splitlines() if line.startswith("/"))
+        except (OSError, UnicodeError) as error:
+            log.info("The folders that %s names stay closed to commands: %s", listing, error)
 
 
 def homes() -> list[Path]:
@@ -192,5 +196,6 @@ def _real(paths: Iterable[Path]) -> tuple[Path, ...]:
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         return list(os.scandir(folder))
-    except OSError:
+    except OSError as error:
+        log.debug("Cannot list %s: %s", folder, error)
         return []

@@ -1,5 +1,6 @@
 """Puts back what an agent may not change in the task file, and keeps the rest of its edit."""
 
+import logging
 from collections import Counter
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from unstall.tasks.parsed_file import ParsedTaskFile, parse_file
 from unstall.tasks.parsed_task import ParsedTask
 from unstall.tasks.writing import TaskWriter
 from unstall.text import one_line
+
+log = logging.getLogger(__name__)
 
 _REWORDED = 60  # how alike, in percent, a new task must be to a removed one to be its rewording
 _MOST_CARRIED = 50  # new tasks, and discoveries, that are written again after a repair
@@ -191,6 +194,6 @@ def _carry_over(source: str, old: ParsedTaskFile, new: ParsedTaskFile, rewording
             source = add_task(source, task.text, check=task.public.check)
         for fact in [fact for fact in new.task_list.discoveries if fact not in known][:_MOST_CARRIED]:
             source = add_discovery(source, fact)
-    except UnstallError:
-        pass  # The file takes no additions, and the repair matters more.
+    except UnstallError as error:  # The repair matters more than the additions.
+        log.info("The agent's new tasks and discoveries could not all be kept: %s", error)
     return source

@@ -1,8 +1,8 @@
 """All of an agent's conversations in one workspace, as one stream. Only those that change are opened."""
 
+import logging
 import time
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from unstall.agents.openclaw.sessions import is_writing
@@ -11,6 +11,8 @@ from unstall.agents.transcripts.following import Followed, LineFile, Log
 from unstall.agents.transcripts.openclaw_sqlite import Database, SessionRows
 from unstall.watching.watched_agent import WatchedAgent
 from unstall.workspace.layout import Layout
+
+log = logging.getLogger(__name__)
 
 Conversation = Followed[Reader]
 _Stamp = tuple[float, int]  # of the last change, and the size
@@ -100,7 +102,9 @@ class Transcripts:
 
 
 def _stamp(path: Path) -> _Stamp:
-    with suppress(OSError):
+    try:
         info = path.stat()
-        return (info.st_ctime, info.st_size) if info.st_size else (0, 0)
-    return 0, 0
+    except OSError as error:
+        log.debug("Cannot look at %s: %s", path, error)
+        return 0, 0
+    return (info.st_ctime, info.st_size) if info.st_size else (0, 0)

@@ -1,5 +1,6 @@
 """The task file during a turn: follows its versions, and puts back what the agent may not change."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from unstall.errors import UnstallError
 from unstall.records import Change, Version
 from unstall.tasks import Mended, TaskFile, TaskList, put_back
 from unstall.turns import ticks_task
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +99,8 @@ class TaskFileGuard:
     def _see(self) -> _Seen:
         try:
             return _Seen(self.file.text(), self.file.data())
-        except (UnstallError, OSError):
+        except (UnstallError, OSError) as error:
+            log.debug("The task file cannot be read just now: %s", error)
             return _Seen()
 
     def settle(self, is_agents: Callable[[float], bool], *, is_certain: bool) -> None:

@@ -115,7 +115,8 @@ def _read(root: Path, name: str) -> str:
             return ""
         with path.open("rb") as file:
             data = file.read(_LARGEST)
-    except OSError:
+    except OSError as error:
+        log.info("%s is left out of the prompt: %s", path, error)
         return ""
     text = decode(data)
     return "" if "\0" in text else text.replace("\r\n", "\n").strip()

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -91,10 +90,13 @@ class Ignores:
     def _repositories(self, name: str) -> list[str]:
         if self._is_repository(name):
             return [name]
-        with suppress(OSError), os.scandir(self._path(name)) as entries:
-            inner = [f"{name}/{entry.name}" for entry in entries if entry.is_dir(follow_symlinks=False)]
-            return list(filter(self._is_repository, inner))
-        return []
+        try:
+            with os.scandir(self._path(name)) as entries:
+                inner = [f"{name}/{entry.name}" for entry in entries if entry.is_dir(follow_symlinks=False)]
+        except OSError as error:
+            log.debug("Cannot look for repositories in %s: %s", name, error)
+            return []
+        return list(filter(self._is_repository, inner))
 
     def _git_ignores(self, name: str, slash: str) -> bool:
         for start, prefix, spec in self._rules_in(parent(name)):

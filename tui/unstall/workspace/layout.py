@@ -1,9 +1,9 @@
 """Which folders make up a workspace, and which of their files are work, control or neither."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Final
@@ -13,6 +13,8 @@ from pathspec import GitIgnoreSpec
 from unstall.errors import UnstallError
 from unstall.records import Role
 from unstall.settings import Settings
+
+log = logging.getLogger(__name__)
 
 HEARTBEAT = "HEARTBEAT.md"
 PATTERN_BACKEND: Final = "simple"  # With RE2, which pathspec would prefer, a name that is not UTF-8 is an error.
@@ -98,10 +100,12 @@ class Layout:
         return suffix in _NOTE_SUFFIXES or (suffix in _NOTE_OR_SOURCE_SUFFIXES and not self._holds_code(top))
 
     def _holds_code(self, folder: str) -> bool:
-        with suppress(OSError):
-            info = os.stat(path := self.root / folder)
-            return _has_code(path, info.st_mtime_ns)
-        return False
+        path = self.root / folder
+        try:
+            return _has_code(path, path.stat().st_mtime_ns)
+        except OSError as error:
+            log.debug("Cannot look for code in %s: %s", path, error)
+            return False
 
     def is_ignored(self, name: str, *, is_folder: bool = False) -> bool:
         """Whether it is a cache, or matches the user's `ignore` patterns."""

@@ -1,14 +1,16 @@
 """Walks the workspace, and gives the signature of every file that a snapshot holds."""
 
+import logging
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from unstall.errors import UnstallError
 from unstall.workspace.ignores import Ignores, join, parent
 from unstall.workspace.layout import Layout
 from unstall.workspace.signatures import Signatures, files_in, pack, signature
+
+log = logging.getLogger(__name__)
 
 MOST_FILES = 1_000_000
 MOST_IN_IGNORED_FOLDER = 1_000  # A fuller one is a build's output, or holds dependencies.
@@ -57,10 +59,12 @@ class Scanner:
                 folders[parent(name)] = dict(files_in(last, parent(name)))
             files, entry = folders[parent(name)], name.rpartition("/")[2]
             files.pop(entry, None)
-            with suppress(OSError):
+            try:
                 info = os.lstat(os.path.join(self._layout.root, name))
                 if not stat.S_ISDIR(info.st_mode):
                     files[entry] = signature(info)
+            except OSError as error:
+                log.debug("%s counts as deleted: %s", name, error)
         return {folder: pack(files) for folder, files in folders.items()}
 
     def _files_in(self, folder: str, folders: list[str], last: Signatures) -> dict[str, int] | None:

@@ -1,6 +1,7 @@
 """The database of snapshots: what each file holds now, every revision that led there, and the contents."""
 
 import hashlib
+import logging
 import os
 import sqlite3
 import time
@@ -15,6 +16,8 @@ import zstandard
 from unstall.database import Database, readable_rows
 from unstall.errors import UnstallError
 from unstall.records import Change, Version
+
+log = logging.getLogger(__name__)
 
 # tool, command: the agent's, by a file tool or while one of its commands or jobs ran. unsure: made in a turn whose
 # calls are not known. kept: no change, only a version that is worth listing.
@@ -293,7 +296,8 @@ def _unpacked(packed: bytes, digest: str) -> bytes | None:
     """None if the content is damaged."""
     try:
         data = zstandard.ZstdDecompressor().decompressobj().decompress(packed)  # It trusts no stated size.
-    except (zstandard.ZstdError, TypeError):
+    except (zstandard.ZstdError, TypeError) as error:
+        log.info("A kept version of a file cannot be unpacked: %s", error)
         return None
     return data if digest_of(data) == digest else None
 

@@ -1,8 +1,8 @@
 """File events, for the screen and for waking. They can be lost, so a verdict never rests on them."""
 
+import logging
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
@@ -12,6 +12,8 @@ from watchdog.observers import Observer
 
 from unstall.workspace.ignores import Ignores, join
 from unstall.workspace.layout import Layout
+
+log = logging.getLogger(__name__)
 
 # Leaves out the events of reading, with which our own scans would flood the queue.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -103,8 +105,8 @@ class Watcher:
                 if emitter.watch.path == path and not emitter.is_alive():
                     self._observer.unschedule(emitter.watch)
             self._observer.schedule(handler, path, recursive=recursive, event_filter=_EVENTS)
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            return
+        except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            log.debug("Cannot watch %s: %s", path, error)
         except OSError as error:
             self.problem = (
                 f"Some file changes show late ({error.strerror}). Verdicts are not affected. "
@@ -115,8 +117,11 @@ class Watcher:
 def _plan(layout: Layout, ignores: Ignores, name: str, depth: int) -> list[tuple[str, bool]]:
     """The watches that cover a folder, each with whether it is recursive, split so as to leave out ignored ones."""
     inner: list[str] = []
-    with suppress(OSError), os.scandir(layout.root / name) as entries:
-        inner = [join(name, e.name) for e in entries if e.is_dir(follow_symlinks=False) and e.name != "__pycache__"]
+    try:
+        with os.scandir(layout.root / name) as entries:
+            inner = [join(name, e.name) for e in entries if e.is_dir(follow_symlinks=False) and e.name != "__pycache__"]
+    except OSError as error:
+        log.debug("Cannot list %s: %s", name, error)
     wanted = [folder for each in inner for folder in ignores.subfolders(each)]
     if depth > 1 and len(wanted) <= _MOST_PARTS:
         parts = [part for folder in wanted for part in _plan(layout, ignores, folder, depth - 1)]

@@ -140,9 +140,11 @@ class Session:
 
     async def cancel(self, prompt: asyncio.Task[Stop]) -> None:
         """Gives the agent a moment to stop, as some are only a bridge to a server that we cannot end."""
-        with suppress(ConnectionError):
+        try:
             await self._connection.send_notification("session/cancel", {"sessionId": self.id})
             await asyncio.wait([prompt], timeout=_CANCEL_SECONDS)
+        except ConnectionError as error:
+            log.info("%s could not be asked to stop: %s", self.program.name, error)
 
     async def close(self) -> None:
         await self._connection.close()

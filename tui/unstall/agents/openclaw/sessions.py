@@ -1,5 +1,6 @@
 """Finds an agent's conversations. Which format it keeps them in is told by what is on disk."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from unstall.agents.openclaw.config import AgentConfig
 from unstall.agents.transcripts.base import Record, parse
 from unstall.agents.transcripts.following import LineFile, Log
 from unstall.agents.transcripts.openclaw_sqlite import Database, SessionRows
+
+log = logging.getLogger(__name__)
 
 _CLOCK_SLACK = 2  # seconds
 
@@ -37,10 +40,12 @@ def is_writing(config: AgentConfig) -> bool:
 
 def _is_held(lock: Path) -> bool:
     """A crash leaves the lock behind, and its pid may pass to a younger process."""
-    with suppress(psutil.Error, OSError, ValueError, OverflowError):
+    try:
         pid = _read(lock).get("pid")
         return isinstance(pid, int) and psutil.Process(pid).create_time() < lock.stat().st_mtime + _CLOCK_SLACK
-    return False
+    except (psutil.Error, OSError, ValueError, OverflowError) as error:
+        log.debug("No living process holds %s: %s", lock, error)
+        return False
 
 
 def _read(path: Path) -> Record:

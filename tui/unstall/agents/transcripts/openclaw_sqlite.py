@@ -1,8 +1,9 @@
 """OpenClaw's SQLite database. Its schema is internal and changes often, so this leans on as little as it can."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import zstandard
 
 from unstall.agents.transcripts.base import Record, parse, seconds
 from unstall.errors import UnstallError
+
+log = logging.getLogger(__name__)
 
 HEADER = b"SQLite format 3\0"
 _LARGEST_EVENT = 16 * 2**20
@@ -87,10 +90,12 @@ def _id(record: Record | None) -> Any:
 
 
 def _record(row: sqlite3.Row) -> Record | None:
-    # IndexError: a version without that column. TypeError: a row with neither.
-    with suppress(zstandard.ZstdError, IndexError, TypeError):
+    try:
         if row["event_json"] is not None:
             return parse(row["event_json"])
         with zstandard.ZstdDecompressor().stream_reader(row["event_zstd"]) as stream:
             return parse(stream.read(_LARGEST_EVENT))
-    return None
+    # IndexError: a version without that column. TypeError: a row with neither.
+    except (zstandard.ZstdError, IndexError, TypeError) as error:
+        log.info("An event in OpenClaw's database cannot be read: %s", error)
+        return None

@@ -134,5 +134,6 @@ def _are_alike(one: Path, other: Path) -> bool:
         if stat.S_ISLNK(first.st_mode):
             return one.readlink() == other.readlink()
         return first.st_size > LARGEST_COPY or one.read_bytes() == other.read_bytes()
-    except OSError:
+    except OSError as error:
+        log.debug("Cannot compare %s with its copy: %s", one, error)
         return False
