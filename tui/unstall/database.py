@@ -103,6 +103,17 @@ class Database(sqlite3.Connection):
     def executescript(self, script: str, /) -> sqlite3.Cursor:
         return self._cursor().executescript(script)
 
+    def value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None if there is no row."""
+        row = self.execute(query, values).fetchone()
+        return row[0] if row else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self:
+            self.execute("BEGIN IMMEDIATE")
+            yield
+
     @contextmanager
     def closed_on_error(self) -> Iterator[None]:
         """For setting up: a connection that stayed open would keep using a file that is about to be rebuilt."""
@@ -114,7 +125,7 @@ class Database(sqlite3.Connection):
 
     def require_whole(self) -> None:
         """Reads all of the file."""
-        (finding,) = self.execute("PRAGMA integrity_check(1)").fetchone()
+        finding = self.value("PRAGMA integrity_check(1)")
         if finding != "ok":
             raise self.report_damage(finding.splitlines()[-1])
 

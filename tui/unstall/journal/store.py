@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -89,16 +89,16 @@ class Journal:
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._db.execute("PRAGMA cache_size = 64")  # pages: the system caches the file anyway
         self._db.execute("PRAGMA journal_size_limit = 8000000")
-        if self._one("PRAGMA user_version") < FORMAT:
+        if self._db.value("PRAGMA user_version") < FORMAT:
             with folder.setting_up():
-                if not (found := self._one("PRAGMA user_version")):
+                if not (found := self._db.value("PRAGMA user_version")):
                     self._db.execute("PRAGMA journal_mode = WAL")
                     self._db.executescript(_SCHEMA)
                 elif found == 1:
                     from unstall.journal.migration import from_format_1  # It loads the store of snapshots.
 
                     from_format_1(self._db, folder, TASK_TABLES)
-        return int(self._one("PRAGMA user_version"))
+        return int(self._db.value("PRAGMA user_version"))
 
     def close(self) -> None:
         self._db.close()
@@ -119,17 +119,10 @@ class Journal:
 
     def data_version(self) -> int:
         """It changes whenever another connection has written."""
-        return int(self._one("PRAGMA data_version"))
+        return int(self._db.value("PRAGMA data_version"))
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
-
-    def _one(self, query: str, *values: object) -> Any:
-        row = self._db.execute(query, values).fetchone()
-        return row[0] if row else None
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._db.transaction()
 
     def _turns(self, clause: str, *values: object) -> Iterator[Turn]:
         rows = self._db.execute(f"SELECT turn FROM turns {clause}", values)
@@ -151,10 +144,10 @@ class Journal:
 
     def first_number(self) -> int:
         """Turns are numbered with no gaps, from 1 until the oldest are pruned."""
-        return int(self._one("SELECT min(number) FROM turns") or 1)
+        return int(self._db.value("SELECT min(number) FROM turns") or 1)
 
     def last_number(self) -> int:
-        return int(self._one("SELECT max(number) FROM turns") or 0)
+        return int(self._db.value("SELECT max(number) FROM turns") or 0)
 
     def turn(self, number: int) -> Turn | None:
         return next(self.turns(number, number), None)
@@ -170,7 +163,7 @@ class Journal:
         return self._turns("WHERE task_id = ? ORDER BY number", task_id)
 
     def detail(self, number: int) -> Detail | None:
-        data = self._one("SELECT detail FROM details WHERE number = ?", number)
+        data = self._db.value("SELECT detail FROM details WHERE number = ?", number)
         return self._decode(data, Detail) if data else None
 
     def matching(self, text: str) -> list[int]:
@@ -179,11 +172,11 @@ class Journal:
         return [number for (number,) in rows]
 
     def stall_after(self, number: int) -> int | None:
-        found: int | None = self._one("SELECT min(number) FROM turns WHERE stalled AND number > ?", number)
+        found: int | None = self._db.value("SELECT min(number) FROM turns WHERE stalled AND number > ?", number)
         return found
 
     def stall_before(self, number: int) -> int | None:
-        found: int | None = self._one("SELECT max(number) FROM turns WHERE stalled AND number < ?", number)
+        found: int | None = self._db.value("SELECT max(number) FROM turns WHERE stalled AND number < ?", number)
         return found
 
     def totals_since(self, moment: float) -> Totals:
@@ -209,7 +202,7 @@ class Journal:
             "DELETE FROM details WHERE number = (SELECT min(number) FROM details) "
             "AND number < (SELECT max(number) FROM details) - 30"
         )
-        while self._one(used) > limit and self._db.execute(oldest).rowcount:
+        while self._db.value(used) > limit and self._db.execute(oldest).rowcount:
             pass
 
     def _forget_turns(self, last: int) -> None:
@@ -226,7 +219,7 @@ class Journal:
     # Tasks
 
     def next_task_id(self) -> int:
-        return int(self._one("SELECT max(id) FROM tasks") or 0) + 1
+        return int(self._db.value("SELECT max(id) FROM tasks") or 0) + 1
 
     def save_task(self, record: TaskRecord) -> None:
         self._db.execute(
@@ -236,7 +229,7 @@ class Journal:
         )
 
     def task_record(self, task_id: int) -> TaskRecord | None:
-        data = self._one("SELECT record FROM tasks WHERE id = ?", task_id)
+        data = self._db.value("SELECT record FROM tasks WHERE id = ?", task_id)
         return self._decode(data, TaskRecord) if data else None
 
     def task_records(self, *outcomes: TaskOutcome) -> list[TaskRecord]:
@@ -251,7 +244,7 @@ class Journal:
         self._db.execute("UPDATE tasks SET progress = ? WHERE id = ?", (data, task_id))
 
     def progress(self, task_id: int, kind: type[T]) -> T | None:
-        data = self._one("SELECT progress FROM tasks WHERE id = ?", task_id)
+        data = self._db.value("SELECT progress FROM tasks WHERE id = ?", task_id)
         return _resumable(data, kind)
 
     # State
@@ -263,7 +256,7 @@ class Journal:
         self._db.execute("DELETE FROM state WHERE key = ?", (key,))
 
     def load(self, key: str, kind: type[T]) -> T | None:
-        data = self._one("SELECT value FROM state WHERE key = ?", key)
+        data = self._db.value("SELECT value FROM state WHERE key = ?", key)
         return _resumable(data, kind)
 
 

@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import Literal
 from unicodedata import normalize
 
+from unstall.text import some
+
 TaskState = Literal["ready", "active", "blocked", "done", "dropped"]
 RUNNABLE = ("ready", "active")
 CLOSED = ("done", "dropped")
@@ -69,11 +71,7 @@ class TaskList:
         by_reason: dict[str, list[str]] = {}
         for left in self.left_out:
             by_reason.setdefault(left.why, []).append(str(left.line))
-        summary = []
-        for why, lines in by_reason.items():
-            more = f" and {len(lines) - 8} more" if len(lines) > 8 else ""
-            summary.append(f"{'lines' if lines[1:] else 'line'} {', '.join(lines[:8])}{more}: {why}")
-        return summary
+        return [f"{'lines' if len(lines) > 1 else 'line'} {some(lines)}: {why}" for why, lines in by_reason.items()]
 
     def find(self, text: str) -> Task | None:
         """The task with this text. An open one comes before a finished one."""

@@ -6,10 +6,10 @@ import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import zstandard
 
@@ -95,24 +95,17 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
-
-    def _one(self, query: str, *values: object) -> Any:
-        row = self._db.execute(query, values).fetchone()
-        return row[0] if row else None
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._db.transaction()
 
     @property
     def latest(self) -> int:
-        return int(self._one("SELECT seq FROM sqlite_sequence WHERE name = 'revisions'") or 0)
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'revisions'") or 0)
 
     @property
     def size(self) -> int:
-        pages = self._one("PRAGMA page_count") - self._one("PRAGMA freelist_count")
-        return int(pages * self._one("PRAGMA page_size"))
+        pages = self._db.value("PRAGMA page_count") - self._db.value("PRAGMA freelist_count")
+        return int(pages * self._db.value("PRAGMA page_size"))
 
     # Contents
 
@@ -125,12 +118,12 @@ class Store:
         return self.size_of(digest) is not None
 
     def size_of(self, digest: str) -> int | None:
-        size: int | None = self._one("SELECT size FROM contents WHERE digest = ?", digest)
+        size: int | None = self._db.value("SELECT size FROM contents WHERE digest = ?", digest)
         return size
 
     def data(self, version: Version) -> bytes | None:
         """None if the content was not kept."""
-        packed = self._one("SELECT data FROM contents WHERE digest = ?", version.digest)
+        packed = self._db.value("SELECT data FROM contents WHERE digest = ?", version.digest)
         if packed is None:
             return None
         if (data := _unpacked(packed, version.digest)) is None:
@@ -183,7 +176,7 @@ class Store:
 
     def number_of(self, name: str, version: Version) -> int | None:
         query = "SELECT max(id) FROM revisions WHERE name = ? AND old = ?"
-        number: int | None = self._one(query, os.fsencode(name), version.digest)
+        number: int | None = self._db.value(query, os.fsencode(name), version.digest)
         return number
 
     def _revisions(self, clause: str, *values: object) -> Iterator[Revision]:
@@ -202,7 +195,7 @@ class Store:
         return list(self._revisions("task = ? AND id > ? ORDER BY id", task, snapshot))
 
     def has_revisions(self, task: int, snapshot: int) -> bool:
-        return bool(self._one("SELECT 1 FROM revisions WHERE task = ? AND id > ?", task, snapshot))
+        return bool(self._db.value("SELECT 1 FROM revisions WHERE task = ? AND id > ?", task, snapshot))
 
     def of_file(self, name: str, snapshot: int = 0) -> list[Revision]:
         clause = "name = ? AND id > ? AND author != 'kept' ORDER BY id"
@@ -233,7 +226,7 @@ class Store:
     # The task file as it was last read, which is here because the journal holds no exact copies
 
     def task_file(self) -> bytes | None:
-        known: bytes | None = self._one("SELECT known FROM task_file")
+        known: bytes | None = self._db.value("SELECT known FROM task_file")
         return known
 
     def set_task_file(self, known: bytes) -> None:
@@ -255,7 +248,7 @@ class Store:
     def prune(self, limit: int, last_to_go: Collection[int]) -> None:
         """Drops the oldest revisions and patches until `limit` bytes are left. Those of some tasks go last."""
         for spared in (",".join(map(str, last_to_go)), ""):
-            oldest = self._one("SELECT min(id) FROM revisions") or 0
+            oldest = self._db.value("SELECT min(id) FROM revisions") or 0
             step = max((self.latest - oldest) // 20, 1)
             for snapshot in range(oldest, self.latest + step, step):
                 if self.size <= limit:
