@@ -15,7 +15,7 @@ State = Literal[
     "starting",
     "running",  # a turn
     "checking",  # a check
-    "resting",  # until the next beat
+    "resting",  # until the next turn
     "waiting",  # on the provider, a build, the active hours or a mended task file
     "paused",
     "needs_human",

@@ -53,7 +53,9 @@ class Step:
         if self.program == "git":
             # The verb comes first, or after the value of -C or -c.
             verbs = set(self.operands[: 2 if {"-C", "-c"} & set(self.words[1:2]) else 1])
-            return "write" if verbs & patterns.GIT_WRITERS else "read" if verbs & patterns.GIT_READERS else "experiment"
+            if verbs & patterns.GIT_WRITERS:
+                return "write"
+            return "read" if verbs & patterns.GIT_READERS else "experiment"
         if self.program in patterns.WRITERS or (self.program == "sed" and any(w[:2] == "-i" for w in self.words)):
             return "write"
         if self.program in patterns.NO_OPS:

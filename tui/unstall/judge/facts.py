@@ -1,29 +1,18 @@
 """What follows from a turn's evidence and the task's past, worked out once for all the rules."""
 
-import re
-from dataclasses import replace
+from collections.abc import Iterable
 from functools import cached_property
 
-from rapidfuzz import fuzz
-
+from unstall.judge.asked_for import reports_asked_for, words_of_the_task
 from unstall.judge.busywork import Edits, after_edits
-from unstall.judge.changes import is_log, is_report, sort_changes
-from unstall.judge.commands import steps
+from unstall.judge.changes import is_log, sort_changes
+from unstall.judge.commands import Step, steps
 from unstall.judge.evidence import Evidence, TaskHistory
-from unstall.judge.meter import moved
 from unstall.judge.novelty import Novelty, probe
 from unstall.judge.report import read_report
 from unstall.judge.run_only import ran_as_asked
 from unstall.judge.scores import failure_signature
-from unstall.records import Action, CheckResult, Verdict
-from unstall.text import printable
-
-_REPLIES_KEPT = 5
-_REPLY_LENGTH = 500
-_STATES_KEPT = 200
-_REPORTS_KEPT = 10
-_ALIKE = 70
-_DOCUMENT_NAME = re.compile(r"(?<= )[`*]*([\w./-]{1,100}\.(?:md|txt|rst))\b")
+from unstall.records import Action, Change, CheckResult
 
 
 class Facts:
@@ -33,43 +22,26 @@ class Facts:
         self.report = read_report(evidence.reply)
         self.claim = self.report.claim or evidence.ticked
 
-        written = {edit.path for action in evidence.actions for edit in action.edits if action.kind == "write"}
+        self.reports = reports_asked_for(evidence, history)
         self._steps = [step for action in evidence.actions if action.kind == "shell" for step in steps(action.target)]
-        names = {word.rpartition("/")[2] for step in self._steps if step.program == "sed" for word in step.operands}
-        by_hand = written | {change.path for change in evidence.changes if change.path.rpartition("/")[2] in names}
+        written = {edit.path for action in evidence.actions for edit in action.edits if action.kind == "write"}
+        by_hand = written | _edited_by_sed(self._steps, evidence.changes)
         changes = [c for c in evidence.changes if c.path in by_hand or c.path not in evidence.check_outputs]
-        self.files = sort_changes(changes, self._asked_for, by_hand, history.papers)
+        asked_for = words_of_the_task(evidence, self.reports, check_turned=self.check_turned)
+        self.files = sort_changes(changes, asked_for, by_hand, history.papers)
         self.state = history.state ^ self.files.shift
         self.edited = (*self.files.work, *self.files.excused)
         self.worked = bool(self.edited)
         self.returned = self.worked and self.state in history.states
 
-        # What a program wrote into a log is a result. Other paperwork is the agent's own words.
-        own = [c for c in self.files.paperwork if c.role == "control" or c.path in written or not is_log(c.path)]
-        paperwork = [side.text or "" for change in own for side in (change.before, change.after) if side]
-        self._novelty = Novelty(history.shown, "\n".join((evidence.control_text, *paperwork)), evidence.is_control)
+        own_words = _own_words(self.files.paperwork, written)
+        self.novelty = Novelty(history.shown, "\n".join((evidence.control_text, *own_words)), evidence.is_control)
         self.probes = [action for action in evidence.actions if probe(action, evidence.is_control)]
-        self.shown = [action for action in evidence.actions if self._novelty.take(action)]
+        self.shown = [action for action in evidence.actions if self.novelty.take(action)]
         self._experiments = [
             a for a in self.shown if a.output.strip() and probe(a, evidence.is_control) == "experiment"
         ]
         self.experimented = bool(self._experiments)
-
-    @property
-    def _asked_for(self) -> str:
-        """The task, with the files that its check names. Once that passes, all of it: a lint check asks for layout."""
-        words = (word for word in self.evidence.check_command.split() if "." in word or self.check_turned)
-        return " ".join((self.evidence.task, *words, *self._reports))
-
-    @cached_property
-    def _reports(self) -> tuple[str, ...]:
-        """The reports that are named in the work files that it has read, such as a brief."""
-        evidence = self.evidence
-        own = {*self.history.papers, *(change.path for change in evidence.changes)}
-        reads = [action for action in evidence.actions if action.kind == "read" and action.target not in own]
-        texts = [a.output for a in reads if a.target.endswith((".md", ".txt")) and not evidence.is_control(a.target)]
-        named = [path for text in texts for path in _DOCUMENT_NAME.findall(text) if is_report(path)]
-        return tuple(dict.fromkeys((*self.history.reports, *named)))[:_REPORTS_KEPT]
 
     @cached_property
     def edits(self) -> Edits:
@@ -90,13 +62,13 @@ class Facts:
         return edits_control and not (self.worked or any(action.kind == "shell" for action in self._experiments))
 
     @property
-    def _check_fails(self) -> bool:
+    def check_fails(self) -> bool:
         if self.evidence.check or self.evidence.refusal:
             return bool(self.failing_check or self.evidence.refusal)
         return self.history.check_fails
 
     @property
-    def _may_be_finished(self) -> bool:
+    def may_be_finished(self) -> bool:
         return self.evidence.asked_if_finished or self.history.may_be_finished
 
     @property
@@ -105,11 +77,11 @@ class Facts:
 
         The validation loop also stops after work. It differs in that the check fails, or it keeps editing its notes.
         """
-        if not (self._may_be_finished and self.evidence.reply.strip() and (self.has_work or self.has_excused_work)):
+        if not (self.may_be_finished and self.evidence.reply.strip() and (self.has_work or self.has_excused_work)):
             return False
         is_busy = self.worked or self.shown or self.files.paperwork or self.files.cosmetic
         plans = any(action.kind == "plan" for action in self.evidence.actions)
-        return not (is_busy or plans or self._check_fails or self.report.gives_status or self.report.goes_on)
+        return not (is_busy or plans or self.check_fails or self.report.gives_status or self.report.goes_on)
 
     @property
     def has_excused_work(self) -> bool:
@@ -178,42 +150,13 @@ class Facts:
         denied = "" if self.shown or self.worked else next((a.denied for a in self.evidence.actions if a.denied), "")
         return report.needs_human or report.blocked or ("" if self.claim else report.question) or denied
 
-    def likeness(self) -> str:
-        """How much the reply resembles an earlier one. It explains a verdict and never decides one."""
-        reply = self.evidence.reply.strip()[:_REPLY_LENGTH]
-        score, turn = max(((fuzz.ratio(reply, text), turn) for turn, text in self.history.replies), default=(0, 0))
-        return f"the reply is {score:.0f}% like turn {turn}" if reply and score >= _ALIKE else ""
 
-    def remember(self, verdict: Verdict) -> TaskHistory:
-        old = self.history
-        papers = (printable(c.path) for c in self.files.paperwork if c.role == "work" and not c.before)
-        # Even a turn that failed may have changed files.
-        new = replace(
-            old,
-            state=self.state,
-            states=tuple(dict.fromkeys((*old.states, self.state)))[-_STATES_KEPT:],
-            only_excused=self.has_excused_work,
-            papers=tuple(dict.fromkeys((*old.papers, *papers)))[-_STATES_KEPT:],
-        )
-        if verdict == "error":
-            return new
-        progress = verdict == "progress"
-        reply = (self.evidence.turn, self.evidence.reply.strip()[:_REPLY_LENGTH])
-        return replace(
-            new,
-            meter=moved(old.meter, verdict),
-            reverts=old.reverts + 1 if self.returned else 0 if self.worked else old.reverts,
-            shown=self._novelty.seen,
-            edits=self.edits,
-            check_ins=old.check_ins + 1 if self.checks_in else 0,
-            check_fails=self._check_fails,
-            may_be_finished=self._may_be_finished and verdict == "exploring",
-            ran_as_asked=self.ran_as_asked,
-            reports=self._reports,
-            exploring=old.exploring + 1 if verdict == "exploring" else 0,
-            reading=0 if progress or self.experimented else old.reading + (verdict == "exploring"),
-            rejected=old.rejected + 1 if self.is_rejected else 0,
-            blockers=0 if progress else old.blockers + bool(self.blocker),
-            asked=bool(self.blocker) or (old.asked and not progress),
-            replies=(*old.replies, reply)[-_REPLIES_KEPT:],
-        )
+def _edited_by_sed(ran: Iterable[Step], changes: Iterable[Change]) -> set[str]:
+    names = {word.rpartition("/")[2] for step in ran if step.program == "sed" for word in step.operands}
+    return {change.path for change in changes if change.path.rpartition("/")[2] in names}
+
+
+def _own_words(paperwork: Iterable[Change], written: set[str]) -> list[str]:
+    """What a program wrote into a log is a result. Other paperwork is the agent's own words."""
+    own = [c for c in paperwork if c.role == "control" or c.path in written or not is_log(c.path)]
+    return [side.text or "" for change in own for side in (change.before, change.after) if side]

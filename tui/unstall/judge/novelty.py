@@ -46,7 +46,9 @@ def probe(action: Action, is_control: Callable[[str], bool]) -> Probe | None:
     sorts = set(_probing(action.target, is_control).values())
     if not action.ok and any(step.program == "git" for step in steps(action.target)):
         sorts.add("read")  # such as a commit that a hook refused
-    return "experiment" if "experiment" in sorts else "read" if sorts else None
+    if "experiment" in sorts:
+        return "experiment"
+    return "read" if sorts else None
 
 
 @lru_cache(maxsize=256)  # Several rules ask about each command.

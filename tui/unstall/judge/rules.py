@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from unstall.judge.evidence import Evidence, Judgement, TaskHistory
 from unstall.judge.facts import Facts
+from unstall.judge.history import history_after, likeness
 from unstall.records import Action, Change, Verdict
 from unstall.text import count, one_line
 
@@ -157,12 +158,12 @@ RULES: dict[Verdict, Callable[[Facts], str | None]] = {
 def judge(evidence: Evidence, history: TaskHistory) -> Judgement:
     facts = Facts(evidence, history)
     verdict, reason = next((verdict, reason) for verdict, rule in RULES.items() if (reason := rule(facts)))
-    if verdict in ("bookkeeping", "repeat", "talk") and (likeness := facts.likeness()):
-        reason += f"; {likeness}"
+    if verdict in ("bookkeeping", "repeat", "talk") and (resemblance := likeness(evidence, history)):
+        reason += f"; {resemblance}"
     return Judgement(
         verdict,
         one_line(reason if reason.endswith((".", "”")) else f"{reason}.", 600),
-        facts.remember(verdict),
+        history_after(facts, verdict),
         facts.report,
         blocker=facts.blocker,
         confirm=verdict == "blocked" and _needs_confirming(facts),
@@ -190,7 +191,8 @@ def _list(names: Iterable[str]) -> str:
     unique = list(dict.fromkeys(names))
     if len(unique) > 3:
         return f"{', '.join(unique[:2])} and {count(len(unique) - 2, 'other')}"
-    return " and ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))
+    all_but_last = ", ".join(unique[:-1])
+    return " and ".join(filter(None, (all_but_last, *unique[-1:])))
 
 
 def _paths(changes: Iterable[Change]) -> str:

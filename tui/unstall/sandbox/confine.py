@@ -109,7 +109,8 @@ def confine(policy: dict[str, Any], worker: socket.socket) -> None:
     for path in policy["hidden"] if apart else ():
         with suppress(FileNotFoundError):  # Its server has just ended.
             _call("mount", os.fsencode(os.devnull), os.fsencode(path), None, ctypes.c_ulong(_MS_BIND), None)
-    network = "open" if policy["open_network"] else "namespace" if apart else "ports"
+    closed_by = "namespace" if apart else "ports"
+    network = "open" if policy["open_network"] else closed_by
     # Made here, the socket is on the sandbox's loopback, wherever its connections are accepted.
     listeners = [] if network == "open" else [socket.create_server(("127.0.0.1", 0))]
     for listener in listeners:

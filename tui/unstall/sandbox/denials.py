@@ -111,7 +111,8 @@ def _paths_in(line: str, words: re.Pattern[str]) -> Iterator[str]:
 def _explain(path: Path, policy: Policy) -> Denial | None:
     """None unless the user could do it outside the sandbox, and the policy says that a command cannot."""
     exists = os.path.exists(path)
-    if policy.can_write(path) or not os.access(path if exists else path.parent, os.R_OK if exists else os.W_OK):
+    user_could = os.access(path, os.R_OK) if exists else os.access(path.parent, os.W_OK)
+    if policy.can_write(path) or not user_could:
         return None
     shown = one_line(str(path))
     if is_under(path, policy.own):

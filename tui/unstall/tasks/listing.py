@@ -72,7 +72,9 @@ def _list_like(writer: TaskWriter, model: Entry, at: int, text: str, under: tupl
         writer.insert_apart(at, f"{'#' * node.depth} {text}", label + ready, *bullets("", under))
     else:
         margin = writer.sibling(node)
-        box = "" if model.form == "bullet" else "`[ ]` " if node.text.startswith("`") else "[ ] "
+        box = ""
+        if model.form != "bullet":
+            box = "`[ ]` " if node.text.startswith("`") else "[ ] "
         tag = " (todo)" if model.form == "bullet" and model.marks and model.scope.section in ("", "title") else ""
         writer.insert(at, f"{margin}{box}{text}{tag}", *bullets(writer.inside(margin), under))
 

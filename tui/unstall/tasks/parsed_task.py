@@ -239,6 +239,9 @@ def quote(nodes: list[Node], lines: list[str]) -> str:
     """The nodes as they are written, less their common indent."""
     found: list[str] = []
     for node in nodes:
-        whole = node.kind in ("fence", "table")
-        found += [node.text] if node.kind == "row" else lines[node.line : node.end if whole else node.line + 1]
+        if node.kind == "row":
+            found.append(node.text)
+        else:
+            end = node.end if node.kind in ("fence", "table") else node.line + 1
+            found += lines[node.line : end]
     return textwrap.dedent("\n".join(found)).strip("\n")

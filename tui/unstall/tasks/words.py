@@ -126,7 +126,9 @@ def state_word(state: TaskState, like: str = "") -> str:
         if name(like) in map(name, words.split(","))
     )
     word: str = next(speakers, _LANGUAGES["en"])["states"][state].partition(",")[0]
-    return word.upper() if like.isupper() else word if like == like.lower() else word.capitalize()
+    if like.isupper():
+        return word.upper()
+    return word if like == like.lower() else word.capitalize()
 
 
 @lru_cache(maxsize=1024)

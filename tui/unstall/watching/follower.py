@@ -137,9 +137,9 @@ class Follower:
     def _show(self) -> None:
         state, status = self.referee.state, self.status
         running = [watched.row for watched in self._open_turns.values() if watched.row]
-        task = self.referee.task
+        next_task = self.referee.task.text if self.referee.task else ""
         status.update(
-            task=running[-1].task if running else task.text if task else "",
+            task=running[-1].task if running else next_task,
             task_turns=state.standing.turns,
             last_work=state.standing.last_work,
             meter=state.standing.history.meter,
@@ -167,7 +167,7 @@ class Follower:
             advice = "`f` or `unstall force` sends it a turn" if sender else "Stop it, and change its task"
             return f"{self.agent} keeps stalling, and nothing is sent to it. {advice}."
         if self.referee.tasks and not self.referee.task:
-            return "No task is ready, so an idle beat is no stall."
+            return "No task is ready, so an idle heartbeat is no stall."
         if sender and not self.referee.tasks:
-            return "There is no task file, so an idle beat is no stall. Name yours with --tasks."
+            return "There is no task file, so an idle heartbeat is no stall. Name yours with --tasks."
         return f"Following {self.agent}. " + ("A stall gets a turn of ours." if self.intervenes else "Nothing is sent.")

@@ -99,8 +99,8 @@ async def _follow(
             except (UnstallError, OSError, sqlite3.Error) as error:
                 follower.status.enter("waiting", f"Cannot follow the agent just now. {error}")
                 is_blind = True
-            settling = follower.transcripts.is_settling
-            await interrupts.sleep(_SETTLE_SECONDS if settling else _POLL_SECONDS if is_blind else _SWEEP_SECONDS)
+            seconds = _POLL_SECONDS if is_blind else _SWEEP_SECONDS
+            await interrupts.sleep(_SETTLE_SECONDS if follower.transcripts.is_settling else seconds)
             await asyncio.sleep(_BURST_SECONDS)
 
 

@@ -99,7 +99,7 @@ class Referee:
         return replace(row, started=began.time)
 
     def end(self, watched: WatchedTurn, ended: Ended) -> Judgement | None:
-        """None for a chat, or a beat with no ready task, that did no work: there was none to do."""
+        """None for a chat, or a heartbeat with no ready task, that did no work: there was none to do."""
         state, tasks = self.state, self.read_tasks()
         evidence = self._gather(watched, ended, tasks)
         judgement = judge(evidence, state.standing.history if watched.task else TaskHistory())

@@ -99,7 +99,9 @@ def _action(action: Action) -> list[str]:
 
 
 def _check(check: CheckResult) -> list[str]:
-    result = f"was refused: {_code(check.denied)}" if check.denied else "passed." if check.passed else "failed."
+    result = "passed." if check.passed else "failed."
+    if check.denied:
+        result = f"was refused: {_code(check.denied)}"
     return [f"The check {_code(check.command, 400)} {result}", *(_block(check.output) if check.output.strip() else ())]
 
 
@@ -110,7 +112,8 @@ def _ticks(text: str, least: int) -> str:
 
 def _code(text: str, limit: int = 200) -> str:
     line = one_line(text, limit)
-    ticks, space = _ticks(line, 1), " " * ("`" in line)
+    ticks = _ticks(line, 1)
+    space = " " if "`" in line else ""
     return f"{ticks}{space}{line}{space}{ticks}" if line else ""
 
 

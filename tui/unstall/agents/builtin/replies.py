@@ -138,7 +138,10 @@ def text_calls(reply: str) -> list[TextCall]:
 
 def _calls(text: str) -> Iterator[TextCall]:
     at = 0
-    while (gap := _BETWEEN_CALLS.match(text, at)) and (at := gap.end()) < len(text):
+    while gap := _BETWEEN_CALLS.match(text, at):
+        at = gap.end()
+        if at == len(text):
+            return
         if xml := _XML_CALL.match(text, at):
             yield xml[1], json.dumps(dict(_XML_PARAMETER.findall(xml[2])) or json.loads(xml[2].strip() or "{}"))
             at = xml.end()

@@ -225,13 +225,13 @@ def _workspace(file: _File, entry: _Entry) -> Path:
 def _heartbeat_key(file: _File, key: str, entry: _Entry, is_default: bool, chosen: bool) -> str:
     shared = file.agents.defaults.heartbeat
     if chosen:
-        beats = entry.heartbeat is not None
+        has_heartbeat = entry.heartbeat is not None
     elif shared and shared.agent_id:
-        beats = shared.agent_id == entry.id
+        has_heartbeat = shared.agent_id == entry.id
     else:
-        beats = is_default or bool(shared and file.agents.entries)
+        has_heartbeat = is_default or bool(shared and file.agents.entries)
     every = next((each.every for each in (entry.heartbeat, shared) if each and each.every is not None), "30m")
-    is_on = beats and re.search("[1-9]", every)
+    is_on = has_heartbeat and re.search("[1-9]", every)
     return f"{key if chosen else 'agents.defaults'}.heartbeat.every" if is_on else ""
 
 

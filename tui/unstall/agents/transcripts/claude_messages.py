@@ -73,9 +73,9 @@ def call_action(tool: str, arguments: Record, time: float) -> Action:
     if tool not in ("Bash", "Write", "Edit", "MultiEdit", "NotebookEdit"):
         named = (arguments.get(key) for key in ("file_path", "pattern", "url", "query"))
         target = next((name for name in named if isinstance(name, str)), "") or msgspec.json.encode(arguments).decode()
-        return Action(
-            "read" if tool in _READ_TOOLS else "plan" if tool in _PLAN_TOOLS else "other", tool, target, started=time
-        )
+        if tool in _READ_TOOLS:
+            return Action("read", tool, target, started=time)
+        return Action("plan" if tool in _PLAN_TOOLS else "other", tool, target, started=time)
     given = msgspec.convert(arguments, _Input)
     if tool == "Bash":
         return Action("shell", tool, given.command, started=time)

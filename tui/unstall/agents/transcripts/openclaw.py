@@ -94,7 +94,7 @@ class OpenClawReader(Reader):
         self._time = 0.0
         self._awaits_response = False  # the latest record was a call's result
         self._scripts = Scripts()
-        self._outcome = ""  # of a beat, given to a tool instead of in the reply
+        self._outcome = ""  # of a heartbeat, given to a tool instead of in the reply
 
     @staticmethod
     def recognizes(record: Record) -> bool:
@@ -181,11 +181,11 @@ class OpenClawReader(Reader):
             call_id, tool, given = str(call.get("id")), str(call.get("name")), call.get("arguments")
             arguments = given if isinstance(given, dict) else {}
             if tool == "heartbeat_respond":
-                yield self._beat_outcome(arguments)
+                yield self._heartbeat_outcome(arguments)
             elif not self._scripts.begin(call_id, tool, arguments, time):
                 yield self.start_call(call_id, call_action(tool, arguments, self.workspace, time))
 
-    def _beat_outcome(self, arguments: Record) -> Reply:
+    def _heartbeat_outcome(self, arguments: Record) -> Reply:
         self._outcome = str(arguments.get("notificationText") or arguments.get("summary") or "")
         return Reply(self._outcome)
 
@@ -209,7 +209,7 @@ class OpenClawReader(Reader):
         if arguments is None:
             yield CALLS_MISSING
         elif nested.tool_name == "heartbeat_respond":
-            yield self._beat_outcome(arguments)
+            yield self._heartbeat_outcome(arguments)
         else:
             call = call_action(nested.tool_name, arguments, self.workspace, nested.started_at / 1000 or time)
             details = nested.result.details if isinstance(nested.result.details, dict) else {}

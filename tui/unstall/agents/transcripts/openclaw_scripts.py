@@ -51,7 +51,9 @@ class Scripts:
 
     def begin(self, call_id: str, tool: str, arguments: Record, time: float) -> bool:
         """Whether the call runs a script, or waits for one."""
-        code = arguments.get("code") if tool == "exec" else "" if tool == "wait" and "runId" in arguments else None
+        code = arguments.get("code") if tool == "exec" else None
+        if tool == "wait" and "runId" in arguments:
+            code = ""
         if isinstance(code, str):
             self._scripts[call_id] = _Script(code, time)
         return isinstance(code, str)

@@ -101,7 +101,8 @@ def _with_modules(folder: Path, depth: int = 0) -> Iterator[Path]:
         folder /= "modules"
     if depth < _DEEPEST and os.path.isdir(folder) and not folder.is_symlink():
         for inner in folder.iterdir():
-            yield from () if inner.is_symlink() else _with_modules(inner, depth + 1)
+            if not inner.is_symlink():
+                yield from _with_modules(inner, depth + 1)
 
 
 def _named_in(file: Path, prefix: str = "") -> Path | None:

@@ -79,7 +79,8 @@ class Mirror:
 
     def _files(self, top: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
         if not prefix and (os.path.islink(top) or not os.path.isdir(top)):
-            yield from [(".", os.lstat(top))] if os.path.lexists(top) else []
+            if os.path.lexists(top):
+                yield ".", os.lstat(top)
             return
         try:
             _open_to_owner(top)

@@ -37,7 +37,9 @@ def read(records: list[object]) -> list[NewTask]:
 def _task(issue: _Issue) -> NewTask:
     holds = [label.name for label in issue.labels if words.tag_state(label.meaning) in ("blocked", "dropped")]
     priorities = [words.priority(label.meaning) for label in issue.labels if _may_be_a_priority(label)]
-    state: TaskState = "done" if issue.closed or issue.state.upper() != "OPEN" else "blocked" if holds else "ready"
+    state: TaskState = "blocked" if holds else "ready"
+    if issue.closed or issue.state.upper() != "OPEN":
+        state = "done"
     return NewTask(
         text=f"#{issue.number} {issue.title}",
         key=f"github/{issue.number}",

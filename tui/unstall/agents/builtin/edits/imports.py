@@ -19,7 +19,9 @@ def with_import(lines: list[str], parts: tuple[Part, ...], statement: str) -> li
         packages = {word for part in imports for line in lines[part.start : part.end] for word in _words(line)}
         new = [new[0], *(line for line in new[1:-1] if not packages.issuperset(_words(line))), new[-1]]
     at = _place(lines, parts, is_first="__future__" in words)
-    return [*lines[:at], *new, *[""] * (not imports and lines[at : at + 1] != [""]), *lines[at:]]
+    needs_gap = not imports and lines[at : at + 1] != [""]
+    gap = [""] if needs_gap else []
+    return [*lines[:at], *new, *gap, *lines[at:]]
 
 
 def _words(statement: str) -> list[str]:

@@ -225,7 +225,10 @@ class _Merge:
         new = self._with_what_was_spared(part, old)
         lead = self._indented(part, range(part.lead, part.start), indent_of(self._lines[old.start]))
         has_new_lead = lead and lead[0].lstrip().startswith(_DOCUMENTS) and len(lead) >= old.start - old.lead
-        self._lines[old.lead if has_new_lead else old.start : old.end] = lead + new if has_new_lead else new
+        if has_new_lead:
+            self._lines[old.lead : old.end] = lead + new
+        else:
+            self._lines[old.start : old.end] = new
 
     def _replace_class_heading(self, part: Part, old: Part) -> None:
         """A bare heading only says where the methods go, so it never takes away a class's bases."""
@@ -262,8 +265,9 @@ class _Merge:
             return
         neighbour, goes_after = self._neighbour(part, siblings, members)
         new = self._indented(part, range(part.lead, part.end), indent_of(self._lines[neighbour.start]))
-        is_apart = part.is_definition or neighbour.is_definition
-        gap = [""] * (is_apart + (is_apart and self._language == "python" and not scope))
+        gap = []
+        if part.is_definition or neighbour.is_definition:
+            gap = ["", ""] if self._language == "python" and not scope else [""]
         at = neighbour.end if goes_after else neighbour.lead
         self._lines[at:at] = gap + new if goes_after else new + gap
 
