@@ -2,14 +2,15 @@
 
 import logging
 import os
+import re
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from unstall.file_search import SETTLED_NANOSECONDS
+from unstall.file_search import SETTLED_NANOSECONDS, settled_stamp
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,15 @@ Differences = dict[str, Literal["added", "changed", "removed"]]
 
 LARGEST_COPY = 20_000_000  # bytes: a larger file gets a hard link, which takes no space
 
+# These folders hold nearly all of a repository's files, so each is listed again only when it has changed.
+_LOOSE_OBJECTS = re.compile(r"objects/[0-9a-f]{2}/")
+
 _Stamp = tuple[int, int, int]
+
+
+class _Listing(NamedTuple):
+    stamp: tuple[int, ...]
+    names: list[str]
 
 
 class Mirror:
@@ -27,15 +36,16 @@ class Mirror:
         self.source = source
         self.copy = copy
         self._is_left_out = is_left_out
+        self._listings: dict[str, _Listing] = {}
         # How each file looked when it last agreed with its copy. None: only comparing the two can tell.
-        self._stamps: dict[str, _Stamp | None] = {name: None for name, _ in self._files(str(copy))}
+        self._stamps: dict[str, _Stamp | None] = dict.fromkeys(self._files(copy))
 
     @property
     def names(self) -> list[str]:
         return list(self._stamps)
 
     def differences(self) -> Differences:
-        present = dict(self._files(str(self.source)))
+        present = self._files(self.source)
         found: Differences = dict.fromkeys(self._stamps.keys() - present.keys(), "removed")
         for name, facts in present.items():
             if name not in self._stamps:
@@ -48,7 +58,7 @@ class Mirror:
         return found
 
     def last_change(self) -> float:
-        return max((facts.st_ctime for _, facts in self._files(str(self.source))), default=0)
+        return max((facts.st_ctime for facts in self._files(self.source).values()), default=0)
 
     def accept(self, differences: Differences) -> None:
         """Brings the copy into line with the source."""
@@ -77,26 +87,42 @@ class Mirror:
         if name in self._stamps:
             _duplicate(self.copy / name, self.source / name)
 
-    def _files(self, top: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
-        if not prefix and (os.path.islink(top) or not os.path.isdir(top)):
-            if os.path.lexists(top):
-                yield ".", os.lstat(top)
-            return
+    def _files(self, top: Path) -> dict[str, os.stat_result]:
+        """Every file is looked at each time: one that is overwritten in place leaves no mark on its folder."""
+        if os.path.islink(top) or not os.path.isdir(top):
+            return {".": os.lstat(top)} if os.path.lexists(top) else {}
+        found, start = {}, f"{top}/"
+        for name in self._names_in(start, ""):
+            try:
+                found[name] = os.lstat(start + name)
+            except FileNotFoundError:
+                log.debug("%s%s has just gone", start, name)
+        return found
+
+    def _names_in(self, start: str, folder: str) -> list[str]:
+        """The files at any depth under `folder`, which is empty or ends in a slash, as `start` does."""
+        path = start + folder
+        stamp = settled_stamp(path) if _LOOSE_OBJECTS.fullmatch(folder) else None
+        if stamp and (known := self._listings.get(path)) and known.stamp == stamp:
+            return known.names
         try:
-            _open_to_owner(top)
-            entries = list(os.scandir(top))
+            _open_to_owner(path)
+            entries = list(os.scandir(path))
         except OSError as error:
-            log.debug("Cannot list %s: %s", top, error)
-            return
+            log.debug("Cannot list %s: %s", path, error)
+            return []
+        names = []
         for entry in entries:
-            name = prefix + entry.name
+            name = folder + entry.name
             if entry.is_dir(follow_symlinks=False):
-                yield from () if self._is_left_out(f"{name}/") else self._files(entry.path, f"{name}/")
+                stamp = None  # A folder's stamp says nothing of the folders inside it.
+                if not self._is_left_out(f"{name}/"):
+                    names += self._names_in(start, f"{name}/")
             elif not self._is_left_out(name):
-                try:
-                    yield name, entry.stat(follow_symlinks=False)
-                except FileNotFoundError:
-                    log.debug("%s has just gone", entry.path)
+                names.append(name)
+        if stamp:
+            self._listings[path] = _Listing(stamp, names)
+        return names
 
 
 def remove(path: Path) -> None:
