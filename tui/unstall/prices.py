@@ -3,8 +3,6 @@
 import logging
 from dataclasses import replace
 
-import genai_prices
-
 from unstall.records import Usage
 
 log = logging.getLogger(__name__)
@@ -16,6 +14,8 @@ def priced(usage: Usage, model: str) -> Usage:
         return usage
     if model.endswith(":free"):  # OpenRouter's name for a model that it does not bill
         return replace(usage, cost=0.0)
+    import genai_prices  # slow to import, and the first request goes out without it
+
     cached = min(usage.cached, usage.input)
     tokens = genai_prices.Usage(
         input_tokens=usage.input,

@@ -1,10 +1,10 @@
 """Finds the adapter for `--agent`. Each is imported only when chosen, as some take a second to load."""
 
-import importlib
 from dataclasses import dataclass, field
 
 from unstall.agents.base import Agent, Ask
 from unstall.journal.folder import StateFolder
+from unstall.loading import load
 from unstall.masking import Masker
 from unstall.sandbox import Shell
 from unstall.settings import AgentName, Settings
@@ -33,6 +33,6 @@ class Setup:
 
 async def open_agent(setup: Setup) -> Agent:
     """Calls the adapter's `async def open_agent(setup)`, which raises UnstallError if the agent cannot be used."""
-    module = importlib.import_module(f"unstall.agents.{_MODULES[setup.settings.agent]}")
+    module = load(f"unstall.agents.{_MODULES[setup.settings.agent]}")
     agent: Agent = await module.open_agent(setup)
     return agent

@@ -9,6 +9,7 @@ import click
 
 from unstall.cli import lines, options
 from unstall.journal.status import Status
+from unstall.loading import load
 from unstall.records import Turn
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ def run(root: Path, as_json: bool, **flags: Any) -> None:
     """
     import asyncio
 
+    load("unstall.worker.main")
     from unstall.worker.main import run_worker
 
     given = options.given(flags)

@@ -1,13 +1,16 @@
 """Divides source code into its parts: functions, classes and their members, imports, and loose statements."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
-
-from ast_grep_py import SgNode
+from typing import TYPE_CHECKING, Literal
 
 from unstall.agents.builtin.edits.syntax import first_error, parse
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 Kind = Literal["function", "class", "value", "import", "preamble", "statement"]
 
@@ -38,7 +41,7 @@ class Part:
     name_line: int  # after its decorators
     end: int
     docstring: range
-    members: tuple["Part", ...]  # of a function, those that it defines inside
+    members: tuple[Part, ...]  # of a function, those that it defines inside
 
     @property
     def is_definition(self) -> bool:

@@ -1,12 +1,16 @@
 """Knows the languages by their files' names, parses them, and finds syntax errors."""
 
+from __future__ import annotations
+
 import ast
 import json
 import os
 import tomllib
 import warnings
+from typing import TYPE_CHECKING
 
-from ast_grep_py import SgNode, SgRoot
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 # Each grammar, with the file endings and the fence labels that stand for it.
 _WORDS = {
@@ -41,6 +45,8 @@ def language_of(name: str) -> str:
 
 def parse(text: str, language: str) -> SgNode:
     """Never fails: what cannot be read becomes an error node."""
+    from ast_grep_py import SgRoot  # large, and many runs never parse with it
+
     return SgRoot(text.encode(errors="replace").decode(), language).root()
 
 
