@@ -55,7 +55,7 @@ def run(root: Path, as_json: bool, **flags: Any) -> None:
     """
     import asyncio
 
-    load("unstall.worker.main")
+    load("unstall.worker.main")  # faster than the import below, which is then only for the name
     from unstall.worker.main import run_worker
 
     given = options.given(flags)

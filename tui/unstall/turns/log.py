@@ -43,7 +43,8 @@ class TurnLog:
             case Spent(usage, model):
                 self.usage += priced(usage, model)
             case Notice(text, calls_hidden):
-                self.notices += [text] if text and text not in self.notices else []
+                if text and text not in self.notices:
+                    self.notices.append(text)
                 self.calls_hidden |= calls_hidden
         return None
 

@@ -136,7 +136,9 @@ def _explained(judged: JudgedTurn, decision: Decision) -> Judgement:
 
 def _attempt_note(task: OpenTask, decision: Decision) -> list[str]:
     number = task.progress.standing.attempt.number
-    return [f"Attempt {number} did not beat the check, so the next starts afresh."] * (decision.step == "try_again")
+    if decision.step != "try_again":
+        return []
+    return [f"Attempt {number} did not beat the check, so the next starts afresh."]
 
 
 def _speaks_of(blocker: str, record: TaskRecord) -> bool:

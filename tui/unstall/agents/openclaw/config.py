@@ -166,7 +166,7 @@ def agents() -> list[AgentConfig]:
     entries = entries or {"agents.defaults": _Entry()}
     named = file.agents.defaults.system_agent.agent_id.lower()
     default = max(entries.values(), key=lambda entry: (entry.id.lower() == named, entry.default))
-    # If any agent has a heartbeat of its own, only those beat.
+    # If any agent has a heartbeat of its own, only those agents get one.
     chosen = any(entry.heartbeat for entry in entries.values())
     return [
         _agent(file, entry, entry is default, _heartbeat_key(file, key, entry, entry is default, chosen))

@@ -103,7 +103,8 @@ class Reader(ABC):
             notice = self.skip(str(error))
             if isinstance(error, Unknown) and not _SIGNS_OF_A_CALL.search(repr(record)):
                 notice = UnknownNote(notice.text, notice.calls_hidden)
-            items += self._framed(notice) if self.in_turn else []
+            if self.in_turn:
+                items += self._framed(notice)
         return items
 
     def skip(self, what: str) -> Notice:

@@ -107,7 +107,7 @@ class OpenClawReader(Reader):
         return Ended(self._time, super().cut_off().error)
 
     def erased(self) -> list[Item]:
-        """Older versions take a beat out of the transcript once it has ended in HEARTBEAT_OK."""
+        """Older versions take a heartbeat out of the transcript once it has ended in HEARTBEAT_OK."""
         if self.began.source != "heartbeat":
             return super().erased()
         return [*self._framed(Reply("HEARTBEAT_OK")), *self._framed(Ended())]
