@@ -248,3 +248,12 @@ def test_a_rungs_prompt_can_be_replaced(root):
     shop(root, "- [ ] Print {check} and {0}\n")
     configure('[prompts]\nredirect = "Au travail : {task}"')
     assert openings(run(root, "Soon.", "Soon."))[1].prompt == "Au travail : Print {check} and {0}"
+
+
+def test_a_model_that_edits_as_text_is_not_told_to_edit_when_it_is_asked_whether_it_is_finished(root):
+    shop(root, f"- [ ] {TASK}\n")
+    configure('edits = "text"\ncheck = "true"')
+    worker = run(root, f"```python\n{FIXED}```", "DONE")
+    assert worker.verdicts == ["progress", "done"]
+    assert openings(worker)[1].prompt.endswith("go on with it now.")
+    assert "`true`" not in sent(openings(worker)[0]) + worker.turns[1]["reason"]

@@ -150,6 +150,7 @@ class Prompts:
             # A required call would push the agent past its own question.
             force=forced and not standing.history.asked,
             work_only=(lambda path: layout.role(path, f"{words}\n{task.check}") == "work") if forced else None,
+            asks_for_report=rung == "heartbeat" and standing.unreported,
             harder=harder,
         )
 
@@ -226,7 +227,9 @@ class Prompts:
             return _lines(_part("refused", why=refused.refusal), what_failed(refused.output, self._room // 8))
         if (last := known.last_check) and not last.passed and last.command == task.check:
             return self.check_result(last, is_known=known.is_failure_known)
-        return _part("check", command=task.check)
+        if task.check or known.project_check or self._agent.capabilities.edits_as_text:
+            return _part("check", command=task.check)
+        return _part("own_check")
 
     def _failure(self, standing: Standing) -> str:
         # The stalled reply is left out, since a model copies what it is shown.

@@ -15,6 +15,7 @@ from unstall.workspace.snapshots import Snapshots
 
 EARLIER_SECONDS = 120  # for the checks of all earlier tasks together
 MOST_EARLIER = 30
+_NO_CHECK = "true"
 _KEY = "baselines"
 
 
@@ -43,7 +44,9 @@ class Regressions:
 
     @property
     def project_check(self) -> str:
-        return self._settings.now.check or ("" if self._found == self._known.dropped else self._found)
+        if named := self._settings.now.check:
+            return "" if named == _NO_CHECK else named
+        return "" if self._found == self._known.dropped else self._found
 
     async def prepare(self, task: OpenTask, *, has_work: bool) -> list[str]:
         """Runs the checks that have no baseline on the files as the task finds them. Returns warnings."""

@@ -74,6 +74,8 @@ class ToolLoop:
 
     def _how_to_answer(self) -> str:
         request = self._request
+        if request.asks_for_report and self._conversation.has_answers:
+            return ""  # It knows the form by now, and would take these words for an order to edit again.
         source = only_source(self._tools.work_files(request.prompt)) if request.tools == "all" else ""
         if source and (source.strip() in request.prompt or self._conversation.has_answers):
             return schemas.HOW_TO_ANSWER_FOR_ONE_FILE
