@@ -34,7 +34,7 @@ _AGENT_FLAGS = (
     click.option(
         "--api",
         type=click.Choice(["responses", "chat"]),
-        help="The wire format.  [default: responses for OpenAI, chat elsewhere]",
+        help="The wire format.  [default: responses for OpenAI's models, chat for others]",
     ),
     project_flag,
     tasks_flag,
