@@ -154,3 +154,16 @@ async def test_undo_leaves_the_task_file_that_the_agent_committed_along(root):
         await core.play(first, second)
         await core.tell("undo_task", task_id=core.record("area").id)
         assert sh(root, "git show HEAD:shapes.py") == BASE and "Note: 2" in sh(root, "git show HEAD:TASKS.md")
+
+
+async def test_modes_links_and_binaries_in_a_project_that_is_a_worktree_are_committed_and_undone(root):
+    put(root.parent / "origin", {"run.sh": "true\n", "old": "1\n"})
+    commit_all(root.parent / "origin")
+    sh(root.parent / "origin", "git worktree add -q ../app")
+    app = root.parent / "app"
+    work = "cd ../app; chmod +x run.sh; ln -s run.sh go; rm old; mkdir old; printf 'a\\0b' > old/logo.png"
+    async with Core(root, commit=True, project=[str(app)]) as core:
+        await core.play(turn("DONE", shell(work)))
+        assert (sh(app, "git status --porcelain"), sh(app, "git log -1 --format=%s")) == ("", "Add area()\n")
+        await core.tell("undo_task", task_id=core.record("area").id)
+        assert sh(app, "git status --porcelain; git diff main") == ""
