@@ -14,7 +14,7 @@ _COLOURS = ("#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#555555")  # told apart
 
 def plot(trials: list[Trial]) -> str:
     groups = {name: group for name, group in by_loop(trials).items() if not LOOPS[name].stalled}
-    most_tasks = max(map(len, groups.values()), default=1)
+    most_tasks = max([1, *map(len, groups.values())])
     shapes = _axes(most_tasks)
     for row, (name, group) in enumerate(groups.items()):
         stroke = f'fill="none" stroke="{_COLOURS[row]}" stroke-width="2"'
@@ -42,7 +42,7 @@ def _axes(most_tasks: int) -> list[str]:
     for budget in _BUDGETS:
         shapes.append(f'<path d="M{_x(budget)} {_TOP}V{_BOTTOM}" stroke="#ddd"/>')
         shapes.append(_text(_x(budget), _BOTTOM + 18, f"{budget:,}", "middle"))
-    for solved in range(0, most_tasks + 1, 5):
+    for solved in range(0, most_tasks + 1, 5 if most_tasks > 10 else 1):
         shapes.append(f'<path d="M{_LEFT} {_y(solved, most_tasks)}H{_RIGHT}" stroke="#ddd"/>')
         shapes.append(_text(_LEFT - 8, _y(solved, most_tasks) + 4, str(solved), "end"))
     return shapes

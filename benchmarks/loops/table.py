@@ -11,10 +11,15 @@ _RESAMPLES = 10_000
 
 
 def by_loop(trials: list[Trial]) -> dict[str, list[Trial]]:
-    """The trials of each loop that has any. They are sorted, so that the order in which they ended changes nothing."""
-    ordered = sorted(trials, key=lambda trial: trial.task)
-    groups = {name: [trial for trial in ordered if trial.loop == name] for name in LOOPS}
-    return {name: group for name, group in groups.items() if group}
+    """The trials of each loop, on the tasks that all loops with its start have run, so that rows can be compared."""
+    ordered = sorted(trials, key=lambda trial: trial.task)  # the order in which they ended must change nothing
+    groups = {name: group for name in LOOPS if (group := [trial for trial in ordered if trial.loop == name])}
+    comparable = {}
+    for name, group in groups.items():
+        peers = [other for other in groups if LOOPS[other].stalled == LOOPS[name].stalled]
+        shared = set.intersection(*({trial.task for trial in groups[peer]} for peer in peers))
+        comparable[name] = [trial for trial in group if trial.task in shared]
+    return comparable
 
 
 def table(trials: list[Trial]) -> str:

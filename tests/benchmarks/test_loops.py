@@ -153,3 +153,9 @@ def test_the_table_charges_failed_tasks_to_the_solved_ones_and_the_plot_steps_on
     assert "| aider | 10 of 20 | 10 | 3,000 (1,857 to 5,667) | 2,500 (" in table(solved + failed)
     curves = [path for path in ElementTree.fromstring(plot(solved + failed)) if path.get("fill") == "none"]
     assert curves[0].get("d").count("V") == 10
+
+
+def test_loops_are_compared_only_on_the_tasks_that_all_of_them_ran():
+    runs = [("a", "aider"), ("a", "bare"), ("b", "bare"), ("c", "rules-stalled")]
+    shown = table([Trial(task, loop, True, True, True, [Cost(1, 0, 1)]) for task, loop in runs])
+    assert shown.count("| 1 of 1 |") == 3
