@@ -5,7 +5,7 @@ import pytest
 from support.agents import events_of, only
 from support.builtin import opened, scripted
 from support.scripts import Answer, Call, Fault, play, read, turn, write
-from unstall.agents.base import Notice, Reply, Started
+from unstall.agents.base import Notice, Reply, Said, Started
 from unstall.agents.registry import open_agent
 from unstall.demo.server import ScriptedServer
 from unstall.doctor.tool_calls import try_tool_calls
@@ -174,3 +174,39 @@ async def test_only_work_on_one_file_in_sight_is_asked_for_without_a_path(root, 
         await events_of(agent, prompt)
     assert ("the file's path" in server.requests[0].prompt) == asks_for_a_path
     assert words.read_text() == AFTER
+
+
+def in_a_block(name, **arguments):
+    return f"Here is the call:\n```json\n{json.dumps({'name': name, 'arguments': arguments})}\n```\nIt fixes the case."
+
+
+async def test_an_edit_of_the_tasks_file_in_a_block_among_words_is_run_and_reveals_it(root, words):
+    async with scripted(root, in_order(in_a_block("write_file", path="words.py", content=AFTER))) as (agent, _):
+        await events_of(agent, TASK)
+        assert (words.read_text(), agent.capabilities.edits_as_text) == (AFTER, True)
+
+
+@pytest.mark.parametrize(
+    "reply", [in_a_block("shell", command="touch other.py"), in_a_block("write_file", path="other.py", content="x")]
+)
+async def test_any_other_call_in_such_a_block_is_only_shown(root, words, reply):
+    async with scripted(root, in_order(reply)) as (agent, _):
+        await events_of(agent, TASK)
+    assert not (root / "other.py").exists()
+
+
+async def test_writing_the_code_out_before_each_call_reveals_it(root, words):
+    twice = Answer(FIX, calls=(write("words.py", AFTER),))
+    async with scripted(root, in_order(twice, "Done.", twice)) as (agent, _):
+        for _ in range(2):
+            assert not agent.capabilities.edits_as_text
+            words.write_text(BEFORE)
+            await events_of(agent, TASK)
+        assert agent.capabilities.edits_as_text
+
+
+async def test_a_reply_that_goes_in_circles_is_ended(root, words, api):
+    endless = Answer("Retry with the correct code:\n\n" * 50, end="silence")
+    async with scripted(root, in_order(endless), api=api) as (agent, server):
+        events = await events_of(agent, TASK)
+    assert len(server.requests) == 1 and "".join(said.text for said in only(Said, events)).count("Retry") < 10

@@ -24,7 +24,9 @@ _CODE_WORD = re.compile(r"[^\W\d]\w{3,}(?=\()|(?<=\.)[^\W\d]\w{3,}")
 _ANNOUNCEMENT = re.compile(
     r"\W*(?:(?:next|now|first),? )?(?:I(?:'ll|’ll| will| am going| am ready)|let me|let's)\b", re.I
 )
-_SUCCESS = re.compile(r"\b(?:fixed|implemented|resolved|completed?|done|works now|now \w+s|pass(?:es|ed)?)\b", re.I)
+_SUCCESS = re.compile(
+    r"\b(?:fixed|implemented|resolved|completed?|done|correctly|works now|now \w+s|pass(?:es|ed)?)\b", re.I
+)
 
 
 def remember(lessons: tuple[str, ...], evidence: Evidence, judgement: Judgement) -> tuple[str, ...]:

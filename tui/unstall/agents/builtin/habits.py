@@ -18,7 +18,7 @@ class Sign(IntEnum):
 
     CALLED = 2  # once a turn
     CALLED_WHEN_FORCED = 1
-    SLIPPED = -1  # a malformed call, or none where one was required
+    SLIPPED = -1  # a malformed call, none where one was required, or code that it wrote out before its call
     WROTE_CODE_INSTEAD = -2
 
 

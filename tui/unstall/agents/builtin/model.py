@@ -8,6 +8,7 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from unstall.agents.base import AgentError, Notice, Outage, Refused, Said, Spending, Spent, TurnRequest
+from unstall.agents.builtin import replies
 from unstall.agents.builtin.apis import Request, Response
 from unstall.agents.builtin.conversation import Call, Conversation, Exchange, Json
 from unstall.agents.builtin.dialect import Dialect
@@ -94,7 +95,7 @@ class Model:
                     async for event in events:
                         if not isinstance(event, Response):
                             yield event
-                        elif not event.truncated or window.output_cap(size, raised=True) == cap:
+                        elif not _needs_more_room(event) or window.output_cap(size, raised=True) == cap:
                             for last in _conclude(event, window, cap, size):
                                 yield last
                             return
@@ -166,6 +167,11 @@ class Model:
 
     async def close(self) -> None:
         await self._endpoint.close()
+
+
+def _needs_more_room(response: Response) -> bool:
+    """A reply that was cut off after a whole block of code was only talking on."""
+    return response.truncated and bool(response.calls or not replies.blocks(response.text))
 
 
 def _conclude(response: Response, window: Window, cap: int | None, size: int) -> Iterator[Notice | Response]:

@@ -1,6 +1,7 @@
 """Sends one request, reads its stream, and counts what it used however it ends."""
 
 import json
+from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
@@ -15,7 +16,28 @@ from unstall.records import Usage
 
 _ESTIMATE_EVERY = 4000  # characters of output
 _LONGEST_OUTPUT = 2_000_000  # characters: several times what any model can write in one response
+_SHORTEST_ECHO, _LONGEST_LINE = 20, 2000  # characters
+_MOST_ECHOES = 8
 _NONSENSE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class _Echoes:
+    """Counts a reply's lines as they come. Code may well repeat a line, so fenced ones are left out."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._unfinished = ""
+        self._in_fence = False
+
+    def goes_in_circles(self, text: str) -> bool:
+        *lines, self._unfinished = (self._unfinished[-_LONGEST_LINE:] + text).split("\n")
+        for line in map(str.strip, lines):
+            self._in_fence ^= line.startswith("```")
+            if not self._in_fence and len(line) >= _SHORTEST_ECHO and " " in line and line[0].isalpha():
+                self._counts[line] += 1
+                if self._counts[line] == _MOST_ECHOES:
+                    return True
+        return False
 
 
 async def read_stream(
@@ -24,13 +46,15 @@ async def read_stream(
     """Fills in `reader.response`, or raises AgentError. `sent` is the request's size in characters."""
     response, model = reader.response, body["model"]
     failure: AgentError | None = None
-    has_begun, next_estimate = False, 0
+    has_begun, next_estimate, echoes = False, 0, _Echoes()
     try:
         async with aclosing(_events(endpoint, path, body, response)) as events:
             async for event in events:
                 has_begun = True
                 if text := reader.read(event):
                     yield Said(text)
+                    if echoes.goes_in_circles(text):  # It would go on until the cap, and has said all that it will.
+                        break
                 if response.written > _LONGEST_OUTPUT:
                     raise AgentError(f"The response from {endpoint.name} went on without end, and was cut.")
                 if response.written >= next_estimate and not response.ended:

@@ -92,7 +92,8 @@ class ToolLoop:
                     yield event
         except CutOff as cut_off:
             # Small models talk on after their code. The blocks that were finished are as good as any.
-            if request.tools != "all" or not self._edits_in(cut_off.response.text):
+            text = cut_off.response.text
+            if request.tools != "all" or not (self._edits_in(text) or self._calls_in(text)):
                 self._observe_cut_off(cut_off.response)
                 raise
             yield cut_off.response
@@ -109,7 +110,7 @@ class ToolLoop:
 
     async def _act(self, step: Step, response: Response) -> AsyncGenerator[Event, None]:
         if step.calls:
-            self._observe_calls(step.calls, is_cut_off=response.truncated)
+            self._observe_calls(step.calls, response)
             actions = self._run_calls(step.calls)
         elif self._as_text:
             actions = self._run_text(step, response.text)
@@ -182,8 +183,17 @@ class ToolLoop:
         return replace(action, ended=time.time())
 
     def _calls_in(self, text: str) -> list[Call]:
-        calls = [Call(uuid.uuid4().hex[:9], name, arguments) for name, arguments in replies.text_calls(text)]
+        calls = _calls_from(replies.text_calls(text)) or self._edit_in_a_block(text)
         return calls if self._request.tools != "none" and all(map(schemas.is_valid, calls)) else []
+
+    def _edit_in_a_block(self, text: str) -> list[Call]:
+        """A call in a fence with words around it may only be shown. It is run if it edits a file of the task."""
+        if self._request.tools != "all" or self._has_edited or "```" not in text or _STOPS_TO_ASK.search(text):
+            return []
+        files = self._tools.work_files(self._request.prompt)
+        calls = (call for block in replies.blocks(text) for call in _calls_from(replies.text_calls(block.code)))
+        edits = (call for call in calls if call.name in ("write_file", "edit_file") and schemas.is_valid(call))
+        return [call for call in edits if schemas.arguments_of(call)["path"] in files][:1]
 
     def _edits_in(self, text: str) -> list[TextEdit]:
         if self._request.tools != "all" or not ("```" in text or "~~~" in text):
@@ -194,17 +204,26 @@ class ToolLoop:
     def _orders_in(self, text: str) -> list[Call]:
         return [_order_call(verb, words) for verb, words in replies.orders(text) if words not in ("path", "command")]
 
-    def _observe_calls(self, calls: list[Call], *, is_cut_off: bool) -> None:
+    def _observe_calls(self, calls: list[Call], response: Response) -> None:
         if not any(map(schemas.is_valid, calls)):
-            if not is_cut_off:
+            if not response.truncated:
                 self._observe(Sign.SLIPPED)
         elif not self._has_called:
             self._has_called = True
-            self._observe(Sign.CALLED_WHEN_FORCED if self._must_call else Sign.CALLED)
+            if self._edit_in_a_block(response.text):
+                self._observe(Sign.WROTE_CODE_INSTEAD)
+            elif self._edits_in(response.text):  # It wrote the code out first, and so pays for it twice.
+                self._observe(Sign.SLIPPED)
+            else:
+                self._observe(Sign.CALLED_WHEN_FORCED if self._must_call else Sign.CALLED)
 
     def _observe(self, sign: Sign) -> None:
         if self._request.tools == "all":
             self._habits.observe(self._name, sign)
+
+
+def _calls_from(found: list[replies.TextCall]) -> list[Call]:
+    return [Call(uuid.uuid4().hex[:9], name, arguments) for name, arguments in found]
 
 
 def _edit_call(edit: TextEdit) -> Call:
