@@ -103,3 +103,16 @@ def test_checks():
     report = read_report("TASK: a\n  - CHECK: `make a`\nTASK: b\nTASK: c CHECK: test -s c\nFixed.\nCHECK: pytest -k x")
     assert (report.tasks, report.check) == (("a", "b", "c"), "pytest -k x")
     assert report.task_checks == (("a", "make a"), ("c", "test -s c"))
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [
+        ("`pytest -q` should pass after this", "pytest -q"),
+        ("Run `make test`.", "make test"),
+        ("`` test -s `cat name` ``", "test -s `cat name`"),
+        ("test -s `cat name`", "test -s `cat name`"),
+    ],
+)
+def test_a_remark_is_no_part_of_a_check(line, command):
+    assert read_report(f"CHECK: {line}").check == command

@@ -114,7 +114,9 @@ def _own_line(check: re.Match[str]) -> str:
 
 
 def _command(value: str) -> str:
-    return value.strip("`").strip() if value.endswith("`") and "`" not in value.strip("`") else value
+    """Models put the command in a code span, and often a remark after it: "`pytest -q` should pass"."""
+    span = re.match(r"(?:[Rr]un )?(`+) ?(.+?) ?\1(?!`)", value)
+    return span[2] if span else value
 
 
 def _claims(prose: str) -> bool:
