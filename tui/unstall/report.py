@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from unstall.records import TaskRecord, Turn, Usage
 
@@ -32,8 +32,7 @@ class Group(Enum):
     ACCEPTED = "Accepted"
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(NamedTuple):
     number: int
     turns: tuple[Turn, ...]
 

@@ -1,7 +1,7 @@
 """The registry of everything that a key can do. The key bar, the help, the palette and the manual all read it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from textual.content import Content
 from textual.events import Key
@@ -12,8 +12,7 @@ from unstall.errors import UnstallError
 from unstall.settings import config_file
 
 
-@dataclass(frozen=True, slots=True)
-class KeyAction:
+class KeyAction(NamedTuple):
     name: str  # as the `keys` setting knows it
     keys: str
     label: str  # for the key bar

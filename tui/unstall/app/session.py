@@ -3,8 +3,9 @@
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from unstall.app.remembered import recall, remember
 from unstall.app.styled_text import mask_secrets_of
@@ -16,8 +17,7 @@ from unstall.journal.status import Status, read_status
 from unstall.settings import Settings
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
+class Mode(NamedTuple):
     start: bool = False  # without the first-run page
     attach_only: bool = False  # it starts no worker until the person asks for one
     read_only: bool = False
@@ -27,18 +27,17 @@ class Mode:
     banner: str = ""  # stays on screen
 
 
-@dataclass
 class Session:
-    root: Path
-    flags: Mapping[str, object]
-    settings: Settings
-    task_file: Path | None
-    mode: Mode
-    process: subprocess.Popen[bytes] | None = None
-    folder: StateFolder = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.folder = StateFolder.of(self.root)
+    def __init__(
+        self, root: Path, flags: Mapping[str, object], settings: Settings, task_file: Path | None, mode: Mode
+    ) -> None:
+        self.root = root
+        self.flags = flags
+        self.settings = settings
+        self.task_file = task_file
+        self.mode = mode
+        self.folder = StateFolder.of(root)
+        self.process: subprocess.Popen[bytes] | None = None
         mask_secrets_of(self.root)
 
     @property

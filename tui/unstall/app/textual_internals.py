@@ -16,8 +16,15 @@ from unstall.errors import UnstallError
 
 
 class AppWithInternals(App[None], inherit_bindings=False):
+    _has_theme = False
+
+    def get_css_variables(self) -> dict[str, str]:
+        """Textual would work out every shade of its own theme, which is never shown, before the first frame."""
+        return super().get_css_variables() if self._has_theme else {}
+
     def set_first_theme(self, theme: Theme) -> None:
         """Assigning `theme` would parse the styles twice before the first frame."""
+        self._has_theme = True
         self.register_theme(theme)
         self.set_reactive(App.theme, theme.name)
         self._refresh_truecolor_filter(self.ansi_theme)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from unstall.host_question import asked_hosts
 from unstall.journal.status import Status
@@ -11,8 +12,7 @@ from unstall.tasks import Task, TaskList
 from unstall.text import dollars
 
 
-@dataclass(frozen=True, slots=True)
-class FileEvent:
+class FileEvent(NamedTuple):
     at: float
     name: str
     role: Role
@@ -20,8 +20,7 @@ class FileEvent:
     is_new: bool = False  # it was made while the monitor looked on
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(NamedTuple):
     """Something that waits for a person's word."""
 
     task: str  # "" for the agent's request for permission

@@ -4,11 +4,12 @@ import re
 import tomllib
 import unicodedata
 from functools import lru_cache
-from importlib.resources import files
+from pathlib import Path
 
 from unstall.tasks.model import TaskState
 
-_LANGUAGES = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
+# Importing importlib.resources would delay the monitor's first frame.
+_LANGUAGES = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _WORD = re.compile(r"[^\W_]+")
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]")

@@ -3,16 +3,17 @@
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Final
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Final
 
 from unstall.errors import UnstallError
 from unstall.records import Role
 from unstall.settings import Settings
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +93,7 @@ class Layout:
         return "control" if self._is_control(name) and not is_named(name, task) else "work"
 
     def _is_control(self, name: str) -> bool:
-        if name.lower() in _CONTROL_FILES or self._control.match_file(self._inner(name)):
+        if name.lower() in _CONTROL_FILES or (self._control and self._control.match_file(self._inner(name))):
             return True
         top, suffix = name.partition("/")[0], os.path.splitext(name)[1].lower()
         if top not in _CONTROL_FOLDERS:
@@ -114,7 +115,7 @@ class Layout:
         return self.user_ignores(name + "/" if is_folder else name)
 
     def user_ignores(self, name: str) -> bool:
-        return bool(self._ignore.patterns) and self._ignore.match_file(self._inner(name))
+        return self._ignore is not None and self._ignore.match_file(self._inner(name))
 
     def _inner(self, name: str) -> str:
         """The name as the user's patterns see it: from the top of the folder that holds it."""
@@ -156,7 +157,11 @@ def is_named(name: str, task: str) -> bool:
     )
 
 
-def _patterns(lines: Iterable[str], setting: str) -> GitIgnoreSpec:
+def _patterns(lines: Sequence[str], setting: str) -> "GitIgnoreSpec | None":
+    if not lines:
+        return None
+    from pathspec import GitIgnoreSpec  # Loading it would delay the monitor's first frame, and most people set none.
+
     try:
         return GitIgnoreSpec.from_lines(lines, backend=PATTERN_BACKEND)
     except ValueError as error:
