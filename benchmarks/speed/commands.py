@@ -8,11 +8,11 @@ from collections import defaultdict
 from statistics import median
 
 from benchmarks.audit_speed import rollout_turn
-from benchmarks.speed.product import Model, edit, silent, status
+from benchmarks.speed.product import Model, silent, status
 from benchmarks.speed.programs import Screen, wait_until
 from benchmarks.speed.table import Row, ms
 from benchmarks.speed.workspaces import LARGE, SMALL
-from unstall.demo.server import Answer
+from unstall.demo.server import Answer, Call
 
 _ROUNDS = 5
 _SLOW_ROUNDS = 3
@@ -21,7 +21,8 @@ _WITH_TARGET = ("--help", "status", "pause")
 
 
 def _asking(turn):
-    return [edit(turn), Answer("NEEDS_HUMAN: which accents should stay?")]
+    write = Call("write_file", {"path": "text.py", "content": f"value = {turn}\n"})
+    return [Answer(calls=(write,)), Answer("NEEDS_HUMAN: which accents should stay?")]
 
 
 class _Timer:
@@ -55,7 +56,6 @@ class _Timer:
         self.run("rollback --yes", self._root)
         self._model.wait_for_turn(turns + 1)
         self.run("answer", "All of them.", self._root)
-        self._model.wait_for_turn(turns + 2)
 
     def alone(self, transcript):
         """Those that need no worker."""

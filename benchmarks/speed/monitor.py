@@ -96,8 +96,8 @@ def idle(product, workspaces):
         cpu = {screen: (cpu_seconds(screens[screen]) - before[screen][0]) / QUIET_SECONDS for screen in screens}
         sent = {screen: (screen.bytes - before[screen][1]) / QUIET_SECONDS for screen in screens}
     for name, screen, rival in (
-        (f"CPU between beats: {SMALL}", small, rivals.get("idle")),
-        (f"CPU between beats: {LARGE}", large, None),
+        (f"CPU between turns: {SMALL}", small, rivals.get("idle")),
+        (f"CPU between turns: {LARGE}", large, None),
         ("CPU while a silent agent runs", waiting, rivals.get("silent")),
     ):
         baseline = f"ralph-tui {cpu[rival]:.2%}" if rival else ""

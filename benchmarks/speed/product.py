@@ -15,6 +15,7 @@ CONFIG = f"""
 model = "gpt-5.4"
 api = "responses"
 sandbox = "{SANDBOX}"
+on_park = "hold"  # so that `rollback` has work to put back
 task_turns = 1_000_000
 day_turns = 1_000_000
 day_usd = 1_000_000

@@ -80,7 +80,7 @@ def test_enter_opens_a_workspace_without_starting_it_and_q_comes_back(stage, sho
             terminal.read(0.05)
         before = terminal.output
         stage.set(said="Words that the overview does not show")
-        terminal.read(1.5)
+        terminal.read(2.5)
         assert terminal.output == before
         terminal.type("q")
         assert terminal.exit_code() == 0

@@ -1,6 +1,7 @@
 """The overview: every workspace on one screen."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from unstall.app.base_app import BaseApp
@@ -15,7 +16,8 @@ from unstall.journal.folder import StateFolder
 from unstall.settings import Settings
 
 # File events are not used: a worker rewrites its status for each word that it streams, and each would wake this up.
-_POLL_SECONDS = 1
+_POLL_SECONDS = 2
+_ANSWER_SECONDS = 0.2  # for a worker to act on a key
 _STEERS = ("answer", "allow", "deny", "pause", "say", "stop")
 
 
@@ -25,6 +27,7 @@ class Overview(BaseApp, inherit_bindings=False):
         super().__init__(settings)
         self._remark = remark
         self.chosen: Path | None = None  # the workspace to open, once this has closed
+        self._woken = asyncio.Event()
         self._workspaces = Workspaces()
         self._views = self._workspaces.read()
         self._selected = StateFolder.of(selected) if selected else None
@@ -41,10 +44,16 @@ class Overview(BaseApp, inherit_bindings=False):
 
     async def _follow(self) -> None:
         while True:
-            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), _POLL_SECONDS)
+                self._woken.clear()
+                await asyncio.sleep(_ANSWER_SECONDS)
             views = await asyncio.to_thread(self._workspaces.read)
             if views != self._views:
                 self._show(views)
+
+    def read_again(self) -> None:
+        self._woken.set()
 
     def _show(self, views: dict[StateFolder, View]) -> None:
         for folder, view in views.items():

@@ -73,6 +73,7 @@ class Steering:
         except (UnstallError, OSError) as error:
             tell(self._app, str(error), "error")
         else:
+            self._app.read_again()
             if command.verb in _SENT and not self._view.status.watching:  # A watcher's note says it.
                 tell(self._app, _SENT[command.verb])
 
