@@ -38,7 +38,7 @@ async def overlooking(size=(80, 24)):
 async def test_every_workspace_shows_live(stage, shop):
     async with overlooking() as seat:
         await seat.see("2 workspaces", "1 for you", "textutil", "RESTING", "RUNNING", "2/4", "1/4", "$1.25", TASK)
-        await seat.see(f"! {ASKS}: In which [b]language?")
+        await seat.see(f"! In which [b]language?  {ASKS}")
         stage.set(permission="Run: make deploy")
         shop.die()
         await seat.see("NEEDS YOU", "The agent asks: Run: make deploy", "STOPPED", "2 for you")

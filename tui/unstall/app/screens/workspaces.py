@@ -99,7 +99,10 @@ class WorkspacesPage(Page):
         row = self._rows[index]
         if row.question:
             more = styled(f"(+{row.unshown} more) ", WARN) if row.unshown else BLANK
-            return styled("  ! ", f"{WARN} {BOLD}") + more + styled(str(row.question), WARN)
+            # The question comes before its task, as the end of the line may be cut off.
+            task, text = row.question
+            about = [styled(text, WARN), styled(task, MUTED)] if task and text else [styled(str(row.question), WARN)]
+            return styled("  ! ", f"{WARN} {BOLD}") + more + join(about)
         view = self._views[row.folder]
         name, colour = state(view)
         cells = [
