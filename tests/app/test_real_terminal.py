@@ -46,7 +46,7 @@ def test_a_first_run_detaches_attaches_and_quits(workspace):
             terminal.see("Nothing runs until", "Write a.txt", "test -f a.txt", "$10.00")
             assert not folder.has_worker()
             terminal.type("\r")
-            terminal.see("talk", "↑ redirect", "done", "Turn 3, live", "Thinking")
+            terminal.see("talk", "↑ ✓ verified", "done", "Turn 3, live", "Thinking")
             assert terminal.screen.title == "running - textutil - unstall"
             terminal.type("q")
             terminal.see("Turn 3 is running")
@@ -128,7 +128,7 @@ def test_the_editor_gets_the_terminal_and_gives_it_back(stage, tmp_path):
         terminal.see("│ Feed the cat")
         editor.unlink()
         terminal.type("e")
-        terminal.see("Set EDITOR")
+        terminal.see("EDITOR")  # Where the sentence wraps depends on the path in it.
 
 
 def test_it_draws_itself_again_after_a_suspension(stage):
