@@ -83,14 +83,15 @@ async def test_a_usage_limit_on_the_codex_harness_has_its_reset_time(openclaw, a
 
 async def test_moved_rules_reach_the_prompt_and_a_turn_aside_cannot_write(openclaw, adapter):
     script = play("Hello.", turn("COMPLETE", Call("write", {"path": "stray.py", "content": "x = 1\n"})))
-    with openclaw.serving(script, gateway=False, every="30m"):  # It moves the file only while its heartbeat is on.
-        openclaw.run("doctor", "--fix", "--non-interactive")
-    assert not (openclaw.root / "HEARTBEAT.md").exists()
+    with openclaw.serving(script, gateway=False, every="30m") as server:
+        openclaw.run("doctor", "--fix", "--non-interactive")  # It moves the file only while its heartbeat is on.
+        assert not (openclaw.root / "HEARTBEAT.md").exists()
+        openclaw.run("config", "set", "agents.defaults.heartbeat.every", "0m")
+        with openclaw.gateway():
+            agent = await adapter()
+            await events_of(agent, "Say hello.")
+            events = await events_of(agent, "Review this.", aside=True, tools="none")
 
-    with openclaw.serving(script, gateway=True) as server:
-        agent = await adapter()
-        await events_of(agent, "Say hello.")
-        assert RULES.strip() in json.dumps(server.requests[0].body["messages"][1:])
-        events = await events_of(agent, "Review this.", aside=True, tools="none")
+    assert RULES.strip() in json.dumps(server.requests[0].body["messages"][1:])
     assert only(Reply, events)[-1] == Reply("COMPLETE")
     assert not (openclaw.root / "stray.py").exists()

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.request import urlopen
@@ -112,16 +112,20 @@ class OpenClaw:
 
     @contextmanager
     def serving(self, script, *, gateway, **config):
-        with ExitStack() as stack:
-            server = stack.enter_context(ScriptedServer(lambda request: _ask(script, request)))
+        with ScriptedServer(lambda request: _ask(script, request)) as server:
             self.configure(server.url, **config)
-            if gateway:
-                command = [self.program, "gateway", "run"]
-                process = subprocess.Popen(command, env=self.environment, cwd=self.state, start_new_session=True)
-                stack.callback(process.wait)
-                stack.callback(end_tree, process.pid)
+            with self.gateway() if gateway else nullcontext():
+                yield server
+
+    @contextmanager
+    def gateway(self):
+        command = [self.program, "gateway", "run"]
+        with subprocess.Popen(command, env=self.environment, cwd=self.state, start_new_session=True) as process:
+            try:
                 wait_for(_is_ready, seconds=300)
-            yield server
+                yield
+            finally:
+                end_tree(process.pid)
 
     def drive(self, unstall, *flags):
         return unstall("run", "--agent", "openclaw", "--project", self.project, "--interval", 0, "--until-done", *flags)
