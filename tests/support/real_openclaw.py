@@ -119,13 +119,18 @@ class OpenClaw:
 
     @contextmanager
     def gateway(self):
+        """On a busy machine it can miss a deadline of its own as it starts, so it gets three tries."""
         command = [self.program, "gateway", "run"]
-        with subprocess.Popen(command, env=self.environment, cwd=self.state, start_new_session=True) as process:
-            try:
-                wait_for(_is_ready, seconds=300)
-                yield
-            finally:
-                end_tree(process.pid)
+        for _ in range(3):
+            with subprocess.Popen(command, env=self.environment, cwd=self.state, start_new_session=True) as process:
+                try:
+                    wait_for(lambda: _is_ready() or process.poll() is not None, seconds=300)
+                    if process.poll() is None:
+                        yield
+                        return
+                finally:
+                    end_tree(process.pid)
+        raise AssertionError("OpenClaw's gateway does not start.")
 
     def drive(self, unstall, *flags):
         return unstall("run", "--agent", "openclaw", "--project", self.project, "--interval", 0, "--until-done", *flags)
