@@ -311,3 +311,15 @@ def test_each_runtime_shows_its_loop_and_its_work(home, root, runtime):
     assert [(each["verdict"], bool(each["warnings"])) for each in watch.turns] == [
         (verdict, runtime in ("cli", "newer")) for verdict in ("bookkeeping", "progress")
     ]
+
+
+def test_a_beat_gets_no_credit_for_a_turn_that_ran_beside_it(home, root, transcript):
+    with watching(root, *REPLAY) as watch:
+        transcript.add(user(BEAT))
+        watch.status("running")
+        other = Jsonl(home, "other")
+        other.add(header(root))
+        take_turn(other, root, "Mended.", {"cart.py": FIXED}, prompt="Please mend the cart.")
+        watch.verdicts(1)
+        transcript.add(reply("HEARTBEAT_OK"))
+        assert [verdict for verdict, _ in watch.verdicts(2)] == ["progress", "talk"]

@@ -42,10 +42,15 @@ class WatchedTurn:
         if self.log.calls_hidden:
             self.edits.authorship.hidden_since = self.began.time
         self.edits.snapshot()
-        found = {change.path: change for change in self.edits.changes()}
+        found = {change.path: change for change in self.edits.changes() if self._may_have_made(change)}
         # The disk says nothing of a folder that is not watched, or of what was written before that snapshot.
         for change in self._recorded.end_turn(self.words):
             name = layout.real_name(change.path)
             if last_snapshot_at > self.began.time or not layout.contains(name):
                 found.setdefault(name, replace(change, path=name))
         return tuple(replace(change, role=layout.role(name, self.words)) for name, change in found.items())
+
+    def _may_have_made(self, change: Change) -> bool:
+        """Another conversation may have run at the same time, and its changes are the agent's too."""
+        authorship = self.edits.authorship
+        return authorship.calls_hidden or authorship.ran_commands or change.path in authorship.written
