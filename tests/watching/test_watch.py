@@ -323,3 +323,18 @@ def test_a_beat_gets_no_credit_for_a_turn_that_ran_beside_it(home, root, transcr
         watch.verdicts(1)
         transcript.add(reply("HEARTBEAT_OK"))
         assert [verdict for verdict, _ in watch.verdicts(2)] == ["progress", "talk"]
+
+
+def test_a_tick_counts_though_a_snapshot_fell_inside_its_turn(home, root, transcript):
+    (root / "TASKS.md").write_text("- [ ] Mend cart.py\n")
+    with watching(root) as watch:
+        other = Jsonl(home, "other")
+        other.add(header(root), user(BEAT))
+        transcript.add(user(BEAT))
+        watch.status("running")
+        write(transcript, root, "cart.py", FIXED)
+        write(transcript, root, "TASKS.md", "- [x] Mend cart.py\n")
+        other.add(reply("HEARTBEAT_OK"))
+        watch.verdicts(1)
+        transcript.add(reply("HEARTBEAT_OK"))
+        assert watch.verdicts(2)[1][0] == "done"

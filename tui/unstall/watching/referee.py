@@ -13,7 +13,6 @@ from unstall.judge.ladder import Standing
 from unstall.records import Rung, Turn
 from unstall.tasks import Task, TaskFile, TaskList
 from unstall.text import one_line
-from unstall.turns import ticks_task
 from unstall.watching.watched_turn import WatchedTurn
 from unstall.worker.budget import Budget
 from unstall.worker.recorder import Recorder
@@ -131,7 +130,9 @@ class Referee:
             control = control_text(layout.root, source) if evidence.actions else source
         except (UnstallError, OSError) as error:
             return replace(evidence, error=evidence.error or str(error))
-        ticked = any(task and change.path == layout.task_name and ticks_task(change, task.text) for change in changes)
+        # The task was open when the turn began. The change may not show that, if a snapshot fell inside the turn.
+        listed = tasks.find(task.text) if tasks and task else None
+        ticked = bool(listed and listed.state == "done") and any(each.path == layout.task_name for each in changes)
         return replace(evidence, changes=changes, control_text=control, ticked=ticked)
 
     def _follow_agent(self, tasks: TaskList | None, *, moved_on: bool) -> None:
