@@ -24,6 +24,7 @@ from unstall.worker.set_aside import set_aside
 from unstall.worker.turn import PlayedTurn
 from unstall.workspace.snapshots import Snapshots
 
+_GAP = re.compile(r"\n{3,}")  # where a block of code stood
 _SUMMARY_KEPT = 2_000
 _BARE_CLAIM = re.compile(r"^[ *_]*done[ *_.!]*$", re.IGNORECASE | re.MULTILINE)
 _UNCERTAIN = (
@@ -66,7 +67,8 @@ class Conclusion:
             self.backlog.save(task)
             self.backlog.update(task.id, waits_for=needed)
             if decision.step != "continue":
-                summary = clip(_BARE_CLAIM.sub("", own_words(detail.reply)).strip(), _SUMMARY_KEPT)
+                words = _GAP.sub("\n\n", _BARE_CLAIM.sub("", own_words(detail.reply)))
+                summary = clip(words.strip(), _SUMMARY_KEPT)
                 self.journal.save(outcomes.KEY, Pending(task.id, decision, judged.ruling, summary))
 
         self.recorder.finish(row, detail, save_state)
