@@ -101,7 +101,13 @@ def test_a_background_build_lives_between_turns_and_ends_with_the_worker(root, s
 
 def test_old_outputs_are_pruned_and_verdicts_kept(root):
     configure("journal_mb = 1\ntask_turns = 100")
-    turns = [turn("Going on.", write("data.py", "".join(f"v{n}_{i} = 1\n" for i in range(1200)))) for n in range(60)]
+    turns = [
+        turn(
+            "Going on.",
+            write(f"tables/{chr(97 + n % 26) * (2 + n // 26)}.py", "".join(f"v{n}_{i} = 1\n" for i in range(1200))),
+        )
+        for n in range(60)
+    ]
     worker = run(root, *turns)
     journal = Journal(StateFolder.of(root))
     assert [turn.verdict for turn in journal.turns()] == worker.verdicts and len(worker.verdicts) == 60

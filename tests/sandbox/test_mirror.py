@@ -36,3 +36,14 @@ def test_a_write_in_a_listed_folder_is_found(mirror, name, change):
 def test_a_removal_from_a_listed_folder_is_found(mirror):
     (mirror.source / "objects/ab/one").unlink()
     assert mirror.differences() == {"objects/ab/one": "removed"}
+
+
+def test_the_objects_of_a_crowded_folder_are_linked_and_come_back(mirror):
+    for number in range(100):
+        (mirror.source / f"objects/ab/{number}").write_text(str(number))
+    mirror.accept(mirror.differences())
+    assert (mirror.copy / "objects/ab/7").samefile(mirror.source / "objects/ab/7") and not mirror.differences()
+    (mirror.source / "objects/ab/7").unlink()
+    assert mirror.differences() == {"objects/ab/7": "removed"}
+    mirror.put_back("objects/ab/7")
+    assert (mirror.source / "objects/ab/7").read_text() == "7"

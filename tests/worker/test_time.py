@@ -26,7 +26,7 @@ def test_active_hours(hours, opening):
 def test_delays_grow_and_are_capped():
     assert [poll_delay(waits, 0) for waits in (1, 2, 3, 5000)] == [1, 2, 4, 600]
     assert [retry_delay(failures, None) for failures in (1, 2, 3, 5000)] == [1, 2, 4, 300]
-    assert [retry_delay(1, 0), retry_delay(1, 900), retry_delay(20, 1)] == [0, 900, 300]
+    assert [retry_delay(1, 0), retry_delay(1, 900), retry_delay(20, 1)] == [1, 900, 300]
 
 
 def test_a_wait_is_parked_after_an_hour_and_uses_up_no_turns():

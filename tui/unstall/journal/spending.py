@@ -11,11 +11,12 @@ from pathlib import Path
 
 import msgspec
 
-from unstall.journal.folder import StateFolder, replace_file, state_home
+from unstall.journal.folder import StateFolder, state_home
 from unstall.records import Usage
 
 log = logging.getLogger(__name__)
 
+_FILE_BYTES = 512
 _KEPT = timedelta(days=2)  # another worker's time zone may be a day behind
 
 
@@ -36,8 +37,12 @@ class DayLedger:
         self._own = self._folder / f"{day}-{uuid.uuid4().hex[:12]}.json"
 
     def write(self, usage: Usage, day_usd: float | None) -> None:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        replace_file(self._own, msgspec.json.encode(Spend(self.workspace, usage, day_usd)))
+        """In place: it is written several times a request, and replacing a file makes ext4 wait for the disk."""
+        if not self._own.exists():
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            self._own.touch()
+        with self._own.open("r+b", buffering=0) as file:
+            file.write(msgspec.json.encode(Spend(self.workspace, usage, day_usd)).ljust(_FILE_BYTES))
 
     def of_others(self) -> list[Spend]:
         """What every other process has spent on this day, in any workspace."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from unstall.errors import UnstallError
 from unstall.tasks.model import TaskList
 from unstall.tasks.parsed_file import parse
-from unstall.workspace.files import decode, draft_beside, encoding_of, write_atomically
+from unstall.workspace.files import decode, draft_beside, encoding_of, read_up_to, write_atomically
 
 LARGEST = 2_000_000  # bytes
 _OTHER_NAMES = ("todo.md", "queue.md", "tasks/queue.md", "tasks/todo.md", "tasks/tasks.md")
@@ -93,7 +93,7 @@ class TaskFile:
             if not stat.S_ISREG(real.stat().st_mode):  # opening a pipe would wait for ever
                 raise UnstallError(f"{self.path} is not a regular file. Name the task file with --tasks FILE.")
             with open(os.open(real, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
-                data = file.read(LARGEST + 1)
+                data = read_up_to(file, LARGEST + 1)
         except FileNotFoundError as error:
             raise UnstallError(
                 f"There is no task file at {self.path}. Write one with `unstall init` or `unstall plan GOAL`, "

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from unstall.text import clip
-from unstall.workspace.files import decode, stays_inside
+from unstall.workspace.files import decode, read_up_to, stays_inside
 from unstall.workspace.ignores import Ignores
 from unstall.workspace.layout import HEARTBEAT, Layout
 
@@ -111,10 +111,10 @@ def _read(root: Path, name: str) -> str:
     path = root / name
     try:
         # An agent could point MEMORY.md at a key, and have it sent to the provider.
-        if not path.is_file() or not stays_inside(root, path):
+        if not path.is_file() or (("/" in name or path.is_symlink()) and not stays_inside(root, path)):
             return ""
         with path.open("rb") as file:
-            data = file.read(_LARGEST)
+            data = read_up_to(file, _LARGEST)
     except OSError as error:
         log.info("%s is left out of the prompt: %s", path, error)
         return ""

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 from pathlib import Path
+from typing import BinaryIO
 
 from unstall.errors import UnstallError
 
@@ -32,6 +33,11 @@ def decode(data: bytes) -> str:
     """The text without its byte order mark, and with its own line ends. Never fails."""
     codec, mark = encoding_of(data)
     return data[len(mark) :].decode(codec, "replace")
+
+
+def read_up_to(file: BinaryIO, limit: int) -> bytes:
+    """`file.read(limit)` would set that much memory aside first, which costs more than reading a small file."""
+    return file.read() if os.fstat(file.fileno()).st_size < limit else file.read(limit)
 
 
 def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None, mode: int | None = None) -> bool:

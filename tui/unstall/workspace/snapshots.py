@@ -73,14 +73,11 @@ class Snapshots:
 
     def take_first(self, found: Signatures, in_git: Mapping[str, Version]) -> None:
         """The snapshot that has no revisions. Files that git can bring back are not read yet."""
-        names = []
         with self.store.transaction():
             self.store.clear_manifest()  # An upgrade leaves in it the files that open tasks had changed.
-            for name in differences({}, found):
-                if version := in_git.get(name):
-                    self.store.set_current(name, version)
-                elif not self.layout.is_ignored(name):
-                    names.append(name)
+            everything = list(differences({}, found))
+            self.store.add_to_manifest((name, in_git[name]) for name in everything if name in in_git)
+            names = [name for name in everything if name not in in_git and not self.layout.is_ignored(name)]
             for name in sorted(names, key=self._size):  # so that one large file cannot crowd out many small ones
                 self.store.set_current(name, self._read(name, self._limit // 2))
             self._save(found)

@@ -142,6 +142,11 @@ class Store:
         else:
             self._db.execute("DELETE FROM files WHERE name = ?", (os.fsencode(name),))
 
+    def add_to_manifest(self, versions: Iterable[tuple[str, Version]]) -> None:
+        # In the table's own order, which is several times quicker.
+        rows = sorted((os.fsencode(name), version.digest, version.mode) for name, version in versions)
+        self._db.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
+
     def clear_manifest(self) -> None:
         self._db.execute("DELETE FROM files")
 

@@ -29,6 +29,7 @@ class Habits:
         self._server = server
         self._setting = setting
         self._trust: dict[str, int] = {}
+        self._files: dict[str, Path] = {}
 
     def edits_as_text(self, model: str) -> bool:
         if self._setting != "auto":
@@ -37,7 +38,9 @@ class Habits:
 
     def observe(self, model: str, sign: Sign) -> None:
         if self._setting == "auto":
-            self._remember(model, min(max(self._trust_in(model) + sign, _GIVEN_UP), _MOST_TRUST))
+            before = self._trust_in(model)
+            if (trust := min(max(before + sign, _GIVEN_UP), _MOST_TRUST)) != before:
+                self._remember(model, trust)
 
     def settle(self, model: str, *, edits_as_text: bool) -> None:
         """Puts the result of a trial in place of all that was known."""
@@ -64,5 +67,7 @@ class Habits:
             log.warning("What is known of %s cannot be saved: %s", model, error)
 
     def _file(self, model: str) -> Path:
-        digest = hashlib.sha256(f"{self._server}\n{model}".encode(errors="replace")).hexdigest()
-        return state_home() / "tool-calls" / digest[:16]
+        if model not in self._files:
+            digest = hashlib.sha256(f"{self._server}\n{model}".encode(errors="replace")).hexdigest()
+            self._files[model] = state_home() / "tool-calls" / digest[:16]
+        return self._files[model]

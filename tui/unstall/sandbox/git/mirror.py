@@ -6,7 +6,8 @@ import re
 import shutil
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -21,6 +22,10 @@ LARGEST_COPY = 20_000_000  # bytes: a larger file gets a hard link, which takes 
 
 # These folders hold nearly all of a repository's files, so each is listed again only when it has changed.
 _LOOSE_OBJECTS = re.compile(r"objects/[0-9a-f]{2}/")
+
+# git packs loose objects at about 27 in each folder, unless it is told not to. Past this many, copying and checking
+# each would take seconds for every command, so they get hard links, and only their removal is seen.
+_CROWDED = 64
 
 _Stamp = tuple[int, int, int]
 
@@ -37,6 +42,7 @@ class Mirror:
         self.copy = copy
         self._is_left_out = is_left_out
         self._listings: dict[str, _Listing] = {}
+        self._crowded: set[str] = set()  # folders, by their whole paths
         # How each file looked when it last agreed with its copy. None: only comparing the two can tell.
         self._stamps: dict[str, _Stamp | None] = dict.fromkeys(self._files(copy))
 
@@ -50,7 +56,7 @@ class Mirror:
         for name, facts in present.items():
             if name not in self._stamps:
                 found[name] = "added"
-            elif self._stamps[name] != (stamp := (facts.st_ino, facts.st_size, facts.st_ctime_ns)):
+            elif facts and self._stamps[name] != (stamp := (facts.st_ino, facts.st_size, facts.st_ctime_ns)):
                 if not _are_alike(self.source / name, self.copy / name):
                     found[name] = "changed"
                 elif time.time_ns() - facts.st_ctime_ns > SETTLED_NANOSECONDS:
@@ -58,11 +64,12 @@ class Mirror:
         return found
 
     def last_change(self) -> float:
-        return max((facts.st_ctime for facts in self._files(self.source).values()), default=0)
+        return max((facts.st_ctime for facts in self._files(self.source).values() if facts), default=0)
 
     def accept(self, differences: Differences) -> None:
         """Brings the copy into line with the source."""
-        for name in sorted(differences, key=lambda name: differences[name] != "removed"):
+        linked = self._link_crowded(name for name, change in differences.items() if change == "added")
+        for name in sorted(differences.keys() - linked, key=lambda name: differences[name] != "removed"):
             remove(self.copy / name)
             self._stamps.pop(name, None)
             if differences[name] == "removed":
@@ -72,6 +79,22 @@ class Mirror:
                 self._stamps[name] = None
             except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
                 log.debug("Cannot keep a copy of %s: %s", self.source / name, error)
+
+    def _link_crowded(self, added: Iterable[str]) -> set[str]:
+        """Returns the names that it linked."""
+        source, copy, linked = f"{self.source}/", f"{self.copy}/", set()
+        for folder, names in groupby(added, _folder_of):
+            if source + folder not in self._crowded:
+                continue
+            try:
+                os.makedirs(copy + folder, exist_ok=True)
+                for name in names:
+                    os.link(source + name, copy + name, follow_symlinks=False)
+                    self._stamps[name] = None
+                    linked.add(name)
+            except OSError as error:
+                log.debug("Cannot link the files of %s, so they are copied: %s", folder, error)
+        return linked
 
     def put_back(self, name: str) -> None:
         """Brings one file of the source into line with the copy. No link on the way to it is followed."""
@@ -87,16 +110,19 @@ class Mirror:
         if name in self._stamps:
             _duplicate(self.copy / name, self.source / name)
 
-    def _files(self, top: Path) -> dict[str, os.stat_result]:
-        """Every file is looked at each time: one that is overwritten in place leaves no mark on its folder."""
+    def _files(self, top: Path) -> dict[str, os.stat_result | None]:
+        """Each file is looked at each time, unless its folder is crowded: overwriting one leaves no other mark."""
         if os.path.islink(top) or not os.path.isdir(top):
             return {".": os.lstat(top)} if os.path.lexists(top) else {}
-        found, start = {}, f"{top}/"
-        for name in self._names_in(start, ""):
+        start = f"{top}/"
+        found: dict[str, os.stat_result | None] = dict.fromkeys(self._names_in(start, ""))
+        crowded = {path.removeprefix(start) for path in self._crowded}
+        for name in [name for name in found if _folder_of(name) not in crowded]:
             try:
                 found[name] = os.lstat(start + name)
             except FileNotFoundError:
                 log.debug("%s%s has just gone", start, name)
+                del found[name]
         return found
 
     def _names_in(self, start: str, folder: str) -> list[str]:
@@ -120,9 +146,19 @@ class Mirror:
                     names += self._names_in(start, f"{name}/")
             elif not self._is_left_out(name):
                 names.append(name)
+        # A link among them would be the person's git reading from somewhere else, which must be seen.
+        is_crowded = len(entries) > _CROWDED and all(entry.is_file(follow_symlinks=False) for entry in entries)
+        if is_crowded and _LOOSE_OBJECTS.fullmatch(folder):
+            self._crowded.add(path)
+        else:
+            self._crowded.discard(path)
         if stamp:
             self._listings[path] = _Listing(stamp, names)
         return names
+
+
+def _folder_of(name: str) -> str:
+    return name[: name.rfind("/") + 1]
 
 
 def remove(path: Path) -> None:
