@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.faulty import LAST_LINE, SANDBOX, FaultyModel, start_worker, workspace
-from unstall.demo.server import ScriptedServer
+from unstall.demo.server import Fault, ScriptedServer
 from unstall.journal import client
 from unstall.journal.folder import StateFolder
 from unstall.journal.inbox import Command
@@ -100,6 +100,25 @@ def work_files(root):
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
 
+class Witness:
+    """The model, and what its server sees of one worker: how many turns began, and the files as the last found them."""
+
+    def __init__(self, model):
+        self._model = model
+        self.root = self.files = None
+        self.begin()
+
+    def begin(self):
+        self.turns, self._is_retry = 0, False
+
+    def __call__(self, request):
+        if request.starts_turn and not self._is_retry:
+            self.turns, self.files = self.turns + 1, work_files(self.root)
+        answer = self._model(request)
+        self._is_retry = isinstance(answer, Fault)  # The worker asks again within the turn.
+        return answer
+
+
 def lost_edits(root, number, before):
     """Recovers the killed turn, and undoes its edits as a person would. `before` is the files as it found them."""
     changed = [name for name, data in work_files(root).items() if data != before.get(name)]
@@ -123,16 +142,13 @@ def main():
     task_count = 20 + options.kills * TASKS_PER_KILL
     printed, turns, problems, start_up, early = [], [], [], 0, 0
 
-    found_by_turn, undone = {}, 0
+    undone, witness = 0, Witness(model)
 
-    def answer(request):
-        if request.starts_turn:
-            found_by_turn["last"] = work_files(root)
-        return model(request)
-
-    with workspace(task_count) as root, ScriptedServer(answer) as server:
+    with workspace(task_count) as root, ScriptedServer(witness) as server:
+        witness.root = root
         for kill in range(1, options.kills + 1):
-            prompts_before, turns_before = model.played.total(), len(turns)
+            witness.begin()
+            turns_before = len(turns)
             if start_up and chance.random() < DURING_START:
                 events, _ = run_and_kill(root, server.url, chance.uniform(0, start_up), from_first_turn=False)
                 early += 1
@@ -142,13 +158,13 @@ def main():
             turns = recorded_turns(StateFolder.of(root))
             found = list(damage(root, task_count, turns, printed))
             # The server is a second witness. A turn is recorded just before its prompt is sent.
-            unsent = (len(turns) - turns_before) - (model.played.total() - prompts_before)
+            unsent = (len(turns) - turns_before) - witness.turns
             if unsent not in (0, 1):
                 found.append("the journal and the server disagree on how many turns began")
             # Every other killed turn is left for the next worker to recover.
             was_killed_at_work = len(turns) > turns_before and not (unsent or turns[-1].verdict)
-            if was_killed_at_work and kill % 2 and work_files(root) != found_by_turn["last"]:
-                found += lost_edits(root, len(turns), found_by_turn["last"])
+            if was_killed_at_work and kill % 2 and work_files(root) != witness.files:
+                found += lost_edits(root, len(turns), witness.files)
                 undone += 1
             for problem in found:
                 print(f"kill {kill}: {problem}", flush=True)
