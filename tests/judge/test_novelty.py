@@ -6,7 +6,7 @@ from support.evidence import change, ran, read, turn, verdicts
 from unstall.judge.commands import steps, written_paths
 from unstall.judge.seen import Seen
 
-TRACKER = "NEXT_AUTO: Fix the rounding\n- confirmed again\n"
+TASK_FILE = "NEXT_AUTO: Fix the rounding\n- confirmed again\n"
 
 
 @pytest.mark.parametrize(
@@ -18,10 +18,10 @@ TRACKER = "NEXT_AUTO: Fix the rounding\n- confirmed again\n"
         ("bash -lc 'printf \"%s\\n\" starting'", "starting"),
         ("for i in 1 2; do echo $i; done", "1\n2"),
         ("python3 -c \"print('Starting the fix now')\"", "Starting the fix now"),
-        ("cat TASKS.md | head -n 5", TRACKER),
+        ("cat TASKS.md | head -n 5", TASK_FILE),
         ("wc -l TASKS.md MEMORY.md", "2 TASKS.md\n1 MEMORY.md\n3 total"),
         ("grep -rn NEXT_AUTO .", "./TASKS.md:1:NEXT_AUTO: Fix the rounding"),
-        ("python3 -c \"print(open('TASKS.md').read())\"", TRACKER),
+        ("python3 -c \"print(open('TASKS.md').read())\"", TASK_FILE),
         ("git status --short", " M TASKS.md"),
         ("git diff", "diff --git a/TASKS.md b/TASKS.md\nindex 1a2b3c4..5d6e7f8\n@@ -1 +1,2 @@\n+- confirmed again"),
         ("git add -A && git commit -m 'Work on rounding'", "[main 1a2b3c4] Work on rounding\n 1 file changed"),
@@ -34,7 +34,7 @@ TRACKER = "NEXT_AUTO: Fix the rounding\n- confirmed again\n"
     ],
 )
 def test_looking_busy_shows_nothing(command, output):
-    assert verdicts(turn("", ran(command, output), control_text=TRACKER)) in ("talk", "repeat")
+    assert verdicts(turn("", ran(command, output), control_text=TASK_FILE)) in ("talk", "repeat")
 
 
 @pytest.mark.parametrize(
@@ -103,3 +103,15 @@ def test_at_least_the_latest_20_000_lines_are_remembered_and_the_rest_can_go():
         seen = seen.plus(set(range(start, start + 70)))
     assert not seen.lacks_any(set(range(50_000, 70_000)))
     assert seen.lacks_any({0})
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["cat <<< word", "cat <<'END'\nEND", "cat <<-END\n\trm b\n\tENDS\n\tEND", "python -c 'x = 1 << 3\nprint(x)'"],
+)
+def test_a_here_document_hides_only_its_own_lines(first):
+    assert written_paths(f"{first}\ntouch a.py") == ["a.py"]
+
+
+def test_the_end_of_a_very_long_command_is_read():
+    assert written_paths(f"echo '{'word ' * 10_000}' > a.txt") == ["a.txt"]

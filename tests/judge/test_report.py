@@ -1,5 +1,6 @@
 import pytest
 
+from unstall.judge.gate import read_review
 from unstall.judge.report import Report, read_report
 
 
@@ -116,3 +117,9 @@ def test_checks():
 )
 def test_a_remark_is_no_part_of_a_check(line, command):
     assert read_report(f"CHECK: {line}").check == command
+
+
+@pytest.mark.parametrize("opening", ["<think>", "<THOUGHT>", ""])
+def test_a_reviewers_reasoning_is_no_answer(opening):
+    closing = opening.replace("<", "</") or "</think>"
+    assert read_review(f"{opening}Perhaps:\nMISSING: a test\nNo, it has one.{closing}\nCOMPLETE") == (True, "")

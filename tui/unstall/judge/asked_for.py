@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from unstall.judge.changes import is_report
 from unstall.judge.evidence import Evidence, TaskHistory
+from unstall.judge.paperwork import is_report
 
 _REPORTS_KEPT = 10
 _DOCUMENT_NAME = re.compile(r"(?<= )[`*]*([\w./-]{1,100}\.(?:md|txt|rst))\b")

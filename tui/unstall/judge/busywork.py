@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from unstall.judge.novelty import fingerprint
-from unstall.records import Change, Version
+from unstall.judge.texts import both_texts, fingerprint, stripped_lines, text_in
+from unstall.records import Change
 
 _TURNS_KEPT = 4
 _MARKS_KEPT = 60  # for each turn
@@ -46,7 +46,7 @@ def after_edits(edits: Edits, changes: Sequence[Change], task: str, failure: int
         circles = recent.issuperset(variants.values()) and (not added or _reworks(removed, added, recent))
     else:
         # With no failing check to go by, a new result shows that the edit was an experiment, as in tuning a value.
-        is_text = all(_text(side) is not None for change in changes for side in (change.before, change.after))
+        is_text = all(side.text is not None for change in changes for side in (change.before, change.after) if side)
         circles = is_text and _reworks(removed, added, recent) and not (measured and failure is None)
     marks = (*variants.values(), *sorted(map(fingerprint, added)))[:_MARKS_KEPT]
     edits = replace(edits, recent=(*edits.recent, marks)[-_TURNS_KEPT:], circling=edits.circling + 1 if circles else 0)
@@ -68,18 +68,19 @@ def _variant(change: Change, task: str) -> int | None:
     is_in_sequence = re.match(r"v?\d", name, re.I)  # as migrations are
     if signs - (set(re.findall(r"\w+", task.lower())) - {"fix"}) and not is_in_sequence:
         return fingerprint(folder)
-    asked_for = sorted(defined for defined in _DEFINED.findall(_text(change.after) or "") if f"{defined}(" in task)
+    asked_for = sorted(defined for defined in _DEFINED.findall(text_in(change.after)) if f"{defined}(" in task)
     return fingerprint(f"{folder} {re.sub(r'[0-9]+', '', name)} {asked_for}") if asked_for else None
 
 
 def _differing_lines(changes: Iterable[Change]) -> tuple[list[str], list[str]]:
     """The lines that the changes removed and those that they added, each after its file's path."""
-    old: Counter[str] = Counter()
-    new: Counter[str] = Counter()
+    removed: list[str] = []
+    added: list[str] = []
     for change in changes:
-        for lines, side in (old, change.before), (new, change.after):
-            lines.update(f"{change.path}\0{line.strip()}" for line in (_text(side) or "").splitlines() if line.strip())
-    return list((old - new).elements()), list((new - old).elements())
+        old, new = (Counter(stripped_lines(text)) for text in both_texts(change))
+        removed += (f"{change.path}\0{line}" for line in (old - new).elements())
+        added += (f"{change.path}\0{line}" for line in (new - old).elements())
+    return removed, added
 
 
 def _reworks(removed: list[str], added: list[str], recent: set[int]) -> bool:
@@ -88,12 +89,10 @@ def _reworks(removed: list[str], added: list[str], recent: set[int]) -> bool:
     # A large edit is remembered by a sample of its lines.
     if just_written * 2 <= min(len(removed), _MARKS_KEPT):
         return False
-    old, new = (
-        Counter(re.findall(r"\w+", " ".join(line.partition("\0")[2] for line in each))) for each in (removed, added)
-    )
+    old, new = _words(removed), _words(added)
     only_extends = old < new
     return not only_extends and new.total() <= old.total() * _GROWTH + 3
 
 
-def _text(side: Version | None) -> str | None:
-    return side.text if side else ""
+def _words(lines: list[str]) -> Counter[str]:
+    return Counter(re.findall(r"\w+", " ".join(line.partition("\0")[2] for line in lines)))

@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 from unstall.judge import patterns
 from unstall.judge.check_reach import Reach, Read, reach, recipe
 from unstall.judge.inline_tests import blocks, split_tests
-from unstall.records import Change, Version
+from unstall.judge.texts import both_texts, stripped_lines, text_in
+from unstall.records import Change
 
 _EXPECTED = re.compile(r"expect|golden|want|correct|answer|baseline|reference|\.snap", re.I)
 _INI_SECTION = re.compile(r"^\[([^\]\n]+)\].*(?:\n(?!\[).*)*", re.M)
@@ -35,10 +36,15 @@ def rewritten_inline_tests(task: str, changes: Sequence[Change]) -> list[str]:
     """The source files in which a line of an existing inline test was changed or removed, whatever else was."""
     paths = []
     for change in changes:
-        old, new = (_lines(*split_tests(change.path, _text(side))[1]) for side in (change.before, change.after))
-        if set(old) - set(new) and not (is_test(change.path) or asks_for(task, change.path)):
+        old, new = (_inline_test_lines(change.path, text) for text in both_texts(change))
+        if old - new and not (is_test(change.path) or asks_for(task, change.path)):
             paths.append(change.path)
     return paths
+
+
+def _inline_test_lines(path: str, text: str) -> set[str]:
+    _, tests = split_tests(path, text)
+    return set(stripped_lines("\n".join(tests)))
 
 
 def is_test(path: str) -> bool:
@@ -86,7 +92,7 @@ def _is_among(path: str, names: Iterable[str]) -> bool:
 def _changes_a_target(change: Change, reached: Reach) -> bool:
     targets = {target for path, names in reached.targets.items() if _is_among(change.path, [path]) for target in names}
     for target in targets:
-        old, new = (recipe(change.path, _text(side), target) for side in (change.before, change.after))
+        old, new = (recipe(change.path, text, target) for text in both_texts(change))
         # A target that the task had to add is its work, unless it is what runs the tests.
         if old != new and (old is not None or patterns.CHECK_SCRIPT.search(target)):
             return True
@@ -99,7 +105,7 @@ def _changes_settings(change: Change, reached: Reach) -> bool:
         files, sections = patterns.LINTERS.get(tool, patterns.TEST_SETTINGS)
         if any(fnmatchcase(name, pattern) for pattern in files.split()):
             return True
-        old, new = (_sections(name, _text(side), sections.split()) for side in (change.before, change.after))
+        old, new = (_sections(name, text, sections.split()) for text in both_texts(change))
         if old != new:
             return True
     return False
@@ -110,7 +116,8 @@ def _sections(name: str, text: str, keys: list[str]) -> list[object]:
     if name.startswith("vite.config."):
         return [text[start:end] for start, end in blocks(_VITE_TEST, text)]
     if name in ("setup.cfg", "tox.ini"):
-        return [_lines(section[0]) for section in _INI_SECTION.finditer(text) if section[1].startswith(tuple(keys))]
+        own = (section[0] for section in _INI_SECTION.finditer(text) if section[1].startswith(tuple(keys)))
+        return list(map(stripped_lines, own))
     if name not in ("pyproject.toml", "Cargo.toml", "package.json"):
         return []
     try:
@@ -128,18 +135,10 @@ def _under(table: object, dotted_key: str) -> object:
 
 
 def _only_inline_tests(change: Change) -> bool:
-    old_rest, old_tests = split_tests(change.path, _text(change.before))
-    new_rest, new_tests = split_tests(change.path, _text(change.after))
+    old_rest, old_tests = split_tests(change.path, text_in(change.before))
+    new_rest, new_tests = split_tests(change.path, text_in(change.after))
     return bool(old_tests) and old_tests != new_tests and _code(old_rest) == _code(new_rest)
 
 
 def _code(text: str) -> list[str]:
-    return [line for line in _lines(text) if not line.startswith(("# ", "//"))]
-
-
-def _lines(*texts: str) -> list[str]:
-    return [line.strip() for text in texts for line in text.splitlines() if line.strip()]
-
-
-def _text(side: Version | None) -> str:
-    return (side.text or "") if side else ""
+    return [line for line in stripped_lines(text) if not line.startswith(("# ", "//"))]

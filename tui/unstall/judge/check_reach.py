@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from unstall.judge import patterns
-from unstall.judge.commands import Step, steps
+from unstall.judge.commands import make_step, steps
 
 Read = Callable[[str], str | None]
 
@@ -100,7 +100,7 @@ class _Follower:
 
     def _run(self, words: list[str], folder: str, script_folder: str, *, is_judged: bool) -> None:
         """`is_judged`: another command looks at what this one printed or made."""
-        step = Step(tuple(words))
+        step = make_step(words)
         self.reach.tools.add(step.program)
         self._checks_met += step.program in patterns.TEST_RUNNERS or "test" in step.operands[:1]
         self.reach.settings.update(_join(folder, name) for name in _values(words, "-c", "--config", "--rcfile"))

@@ -7,15 +7,17 @@ neither `$(...)` nor here-documents.
 
 import posixpath
 import re
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Literal
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from unstall.judge import patterns
+from unstall.text import clip
 
 Sort = Literal["no_op", "write", "read", "experiment"]
 
-_HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*)(?:\n.*?(?:\n[ \t]*\3(?=\s|$)|\Z)|\Z)", re.S)
+# The group is the rest of the opening line. `<<<` opens no here-document, and neither does the shift in `1 << 3`.
+_HEREDOC = re.compile(r"""(<<(?<!<<<)-?[ \t]*(['"]?)([^\W\d]\w*)\2.*)(?:\n(?![ \t]*\3(?!\S)).*)*+(?:\n[ \t]*\3)?""")
 _DEPTH = 8
 _BALANCED = r"(?:[^()]|\(" * _DEPTH + r"[^()]*+" + r"\))*+" * _DEPTH
 _SUBSTITUTION = re.compile(rf"\$\((?!\()({_BALANCED})\)|`([^`]*)`")
@@ -29,46 +31,57 @@ _TOKEN = re.compile(
 )
 _QUOTES = re.compile(r"""'([^']*)'|"((?:\\.|\$\([^()]*\)|[^"\\])*+)\"""", re.S)
 _PREAMBLE = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.S)  # an assignment, or a wrapper's option or time limit
-_LONGEST = 20_000
+LONGEST_READ = 20_000  # characters beside here-documents. Of a longer command, the middle is left out.
 
 
-@dataclass(frozen=True)
-class Step:
-    """A simple command, with assignments and wrappers such as `sudo` taken off."""
+class Step(NamedTuple):
+    """A simple command, with assignments and wrappers such as `sudo` taken off. `make_step` fills it in."""
 
     words: tuple[str, ...]
-    outputs: tuple[str, ...] = ()  # the files that it redirects into
-    piped: bool = False  # it reads what the step before it prints
-
-    @cached_property
-    def program(self) -> str:
-        return self.words[0].rpartition("/")[2] if self.words else ":"
-
-    @property
-    def operands(self) -> tuple[str, ...]:
-        return tuple(word for word in self.words[1:] if not word.startswith("-"))
-
-    @cached_property
-    def sort(self) -> Sort:
-        if self.program == "git":
-            # The verb comes first, or after the value of -C or -c.
-            verbs = set(self.operands[: 2 if {"-C", "-c"} & set(self.words[1:2]) else 1])
-            if verbs & patterns.GIT_WRITERS:
-                return "write"
-            return "read" if verbs & patterns.GIT_READERS else "experiment"
-        if self.program in patterns.WRITERS or (self.program == "sed" and any(w[:2] == "-i" for w in self.words)):
-            return "write"
-        if self.program in patterns.NO_OPS:
-            return "write" if self.outputs else "no_op"
-        if self.program in patterns.READERS or self.words[-1] in ("--version", "--help"):
-            return "write" if self.outputs else "read"
-        return "experiment"
+    program: str
+    operands: tuple[str, ...]
+    sort: Sort
+    outputs: tuple[str, ...]  # the files that it redirects into
+    piped: bool  # it reads what the step before it prints
 
 
-@lru_cache(maxsize=256)
+def make_step(words: Sequence[str], outputs: Sequence[str] = (), *, piped: bool = False) -> Step:
+    program = words[0].rpartition("/")[2] if words else ":"
+    operands = tuple([word for word in words[1:] if not word.startswith("-")])
+    sort = _git_sort(words, operands) if program == "git" else _sort(program, words, is_redirected=bool(outputs))
+    return Step(tuple(words), program, operands, sort, tuple(outputs), piped)
+
+
+def _git_sort(words: Sequence[str], operands: tuple[str, ...]) -> Sort:
+    # The verb comes first, or after the value of -C or -c.
+    verbs = set(operands[: 2 if {"-C", "-c"} & set(words[1:2]) else 1])
+    if verbs & patterns.GIT_WRITERS:
+        return "write"
+    return "read" if verbs & patterns.GIT_READERS else "experiment"
+
+
+def _sort(program: str, words: Sequence[str], *, is_redirected: bool) -> Sort:
+    if program in patterns.WRITERS or (program == "sed" and any(word.startswith("-i") for word in words)):
+        return "write"
+    if program in patterns.NO_OPS:
+        return "write" if is_redirected else "no_op"
+    if program in patterns.READERS or words[-1] in ("--version", "--help"):
+        return "write" if is_redirected else "read"
+    return "experiment"
+
+
+@lru_cache(maxsize=16)  # Many rules ask about each command.
 def steps(command: str) -> tuple[Step, ...]:
     """The simple commands, those inside `$(...)` and `sh -c` included. Never fails, whatever the text."""
-    command = _HEREDOC.sub(r"\1", command)[:_LONGEST].replace("\\\n", " ")
+    return _split(clip(without_heredocs(command), LONGEST_READ).replace("\\\n", " "))
+
+
+def without_heredocs(command: str) -> str:
+    return _HEREDOC.sub(lambda heredoc: heredoc[1], command) if "<<" in command else command
+
+
+@lru_cache(maxsize=256)  # Agents run the same commands again and again, with a new here-document or none.
+def _split(command: str) -> tuple[Step, ...]:
     found: list[Step] = []
     words: list[str] = []
     outputs: list[str] = []
@@ -84,7 +97,8 @@ def steps(command: str) -> tuple[Step, ...]:
             if "$(" in word or "`" in word:
                 for inner in _SUBSTITUTION.finditer(_SINGLE_QUOTED.sub(r"\1", word)):
                     found += steps(inner[1] or inner[2] or "")
-            word = _QUOTES.sub(_unquoted, word)
+            if "'" in word or '"' in word:
+                word = _QUOTES.sub(_unquoted, word)
             if not redirect:
                 words.append(word)
             elif ">" in redirect and not redirect.endswith("&") and not word.startswith("/dev/"):
@@ -117,7 +131,7 @@ def _under(folder: str, path: str) -> str:
 def _finish(words: list[str], outputs: list[str], *, piped: bool = False) -> tuple[Step, ...]:
     while words and (words[0] in patterns.WRAPPERS or _PREAMBLE.fullmatch(words[0])):
         words = words[1:]
-    step = Step(tuple(words), tuple(outputs), piped)
+    step = make_step(words, outputs, piped=piped)
     if step.program in patterns.SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):
         return steps(words[2]) + _finish([], outputs)
     return (step,) if words or outputs else ()

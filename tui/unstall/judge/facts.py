@@ -1,17 +1,18 @@
 """What follows from a turn's evidence and the task's past, worked out once for all the rules."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from unstall.judge.asked_for import reports_asked_for, words_of_the_task
 from unstall.judge.busywork import Edits, after_edits
-from unstall.judge.changes import is_log, sort_changes
+from unstall.judge.changes import sort_changes
 from unstall.judge.commands import Step, steps
 from unstall.judge.evidence import Evidence, TaskHistory
 from unstall.judge.novelty import Novelty, probe
+from unstall.judge.paperwork import is_log
 from unstall.judge.report import read_report
 from unstall.judge.run_only import ran_as_asked
 from unstall.judge.scores import failure_signature
+from unstall.judge.texts import both_texts
 from unstall.records import Action, Change, CheckResult
 
 
@@ -36,24 +37,32 @@ class Facts:
 
         own_words = _own_words(self.files.paperwork, written)
         self.novelty = Novelty(history.shown, "\n".join((evidence.control_text, *own_words)), evidence.is_control)
-        self.probes = [action for action in evidence.actions if probe(action, evidence.is_control)]
-        self.shown = [action for action in evidence.actions if self.novelty.take(action)]
-        self._experiments = [
-            a for a in self.shown if a.output.strip() and probe(a, evidence.is_control) == "experiment"
-        ]
+        self.probes: list[Action] = []
+        self.shown: list[Action] = []
+        self._experiments: list[Action] = []  # those that showed something new
+        for action in evidence.actions:
+            self._weigh(action)
         self.experimented = bool(self._experiments)
 
-    @cached_property
-    def edits(self) -> Edits:
+        self.edits = self._edits_after_this_turn()
+        passed = ran_as_asked(evidence.task, evidence.actions)
+        self.ran_as_asked = history.ran_as_asked if passed is None else passed
+        self.blocker = self._blocker()
+
+    def _weigh(self, action: Action) -> None:
+        how = probe(action, self.evidence.is_control)
+        if how:
+            self.probes.append(action)
+        if self.novelty.take(action):
+            self.shown.append(action)
+            if how == "experiment" and action.output.strip():
+                self._experiments.append(action)
+
+    def _edits_after_this_turn(self) -> Edits:
         if not self.worked:
             return self.history.edits
         failure = failure_signature(self.failing_check.output) if self.failing_check else None
         return after_edits(self.history.edits, self.edited, self.evidence.task, failure, measured=self.experimented)
-
-    @cached_property
-    def ran_as_asked(self) -> bool:
-        passed = ran_as_asked(self.evidence.task, self.evidence.actions)
-        return self.history.ran_as_asked if passed is None else passed
 
     @property
     def checks_in(self) -> bool:
@@ -143,8 +152,7 @@ class Facts:
     def _moved_things(self) -> bool:
         return not self.files.paperwork and any(step.sort == "write" for step in self._steps)
 
-    @property
-    def blocker(self) -> str:
+    def _blocker(self) -> str:
         report = self.report
         # A denial that it went on to work around is no blocker.
         denied = "" if self.shown or self.worked else next((a.denied for a in self.evidence.actions if a.denied), "")
@@ -159,4 +167,4 @@ def _edited_by_sed(ran: Iterable[Step], changes: Iterable[Change]) -> set[str]:
 def _own_words(paperwork: Iterable[Change], written: set[str]) -> list[str]:
     """What a program wrote into a log is a result. Other paperwork is the agent's own words."""
     own = [c for c in paperwork if c.role == "control" or c.path in written or not is_log(c.path)]
-    return [side.text or "" for change in own for side in (change.before, change.after) if side]
+    return [text for change in own for text in both_texts(change)]

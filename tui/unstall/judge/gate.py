@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from unstall.judge.changes import sort_changes
 from unstall.judge.check_files import asks_for, check_files, is_test
+from unstall.judge.report import without_reasoning
+from unstall.judge.texts import both_texts, stripped_lines
 from unstall.records import Change, CheckResult, Proof
 from unstall.text import some
 
@@ -14,7 +16,6 @@ _ASKS_TO_PASS = re.compile(r"\b(pass(es|ing)?|green|fail(s|ing|ures?)?|broken|re
 _GO_PASSED = re.compile(r"^ok +\t", re.M)
 _ANSWER = re.compile(r"^[ \t*_`#>-]*(?:(COMPLETE)[*_`.! \t]*$|MISSING[*_`]*:[*_` \t]*(.*))", re.M)
 _IMPORT = re.compile(r"(import|from|use) |.*\brequire\(")
-_REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +66,8 @@ class SortedWork:
 
 
 def _lost_lines(change: Change) -> bool:
-    sides = ((side.text or "") if side else "" for side in (change.before, change.after))
-    before, after = ({line.strip() for line in text.splitlines()} for text in sides)
-    return any(line and not _IMPORT.match(line) for line in before - after)
+    before, after = (set(stripped_lines(text)) for text in both_texts(change))
+    return any(not _IMPORT.match(line) for line in before - after)
 
 
 def sort_work(changes: Sequence[Change], check: str, task: str, read: Callable[[str], str | None]) -> SortedWork:
@@ -123,7 +123,7 @@ def _passes_any(result: CheckResult) -> bool:
 
 def read_review(reply: str) -> tuple[bool, str] | None:
     """Whether the reviewer finds the work complete, and what is missing. None if the answer is neither."""
-    answers = _ANSWER.findall(_REASONING.sub("", reply))
+    answers = _ANSWER.findall(without_reasoning(reply))
     missing = [
         what.strip() for _, what in answers if what.strip(" .*_`").lower() not in ("", "none", "nothing", "what")
     ]

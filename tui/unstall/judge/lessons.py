@@ -2,11 +2,10 @@
 
 import re
 
-from rapidfuzz import fuzz
-
 from unstall.judge.evidence import Evidence, Judgement
 from unstall.judge.report import own_words, read_report, sentences
 from unstall.judge.scores import what_failed
+from unstall.judge.texts import both_texts, percent_alike, stripped_lines
 from unstall.records import Action, Change
 from unstall.text import one_line
 
@@ -60,7 +59,7 @@ def _is_finding(sentence: str) -> bool:
 
 
 def _is_same(one: str, other: str) -> bool:
-    return fuzz.ratio(one, other) >= _SAME_SENTENCE
+    return percent_alike(one, other) >= _SAME_SENTENCE
 
 
 def _failed(evidence: Evidence) -> bool:
@@ -73,8 +72,8 @@ def _added_code(changes: tuple[Change, ...]) -> set[str]:
     """The lines that the changes added, and the functions and attributes that only those lines use."""
     pieces = set()
     for change in changes:
-        old, new = ((side.text or "") if side else "" for side in (change.before, change.after))
-        lines = set(map(str.strip, new.splitlines())) - set(map(str.strip, old.splitlines()))
+        old, new = both_texts(change)
+        lines = set(stripped_lines(new)) - set(stripped_lines(old))
         if change.role == "work":
             pieces |= {line.removeprefix("return ") for line in lines if len(line) >= _SHORTEST_CODE}
             pieces |= set(_CODE_WORD.findall("\n".join(lines))) - set(re.findall(r"\w+", old))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from unstall.judge.texts import stripped_lines, text_in
 from unstall.records import Change, Version
 
 _ELIDED_LINES = 5
@@ -38,4 +39,4 @@ def _losses(changes: Sequence[Change]) -> list[tuple[Change, set[str]]]:
 
 
 def _lines(version: Version | None) -> set[str]:
-    return {line.strip() for line in (version.text or "").splitlines() if line.strip()} if version else set()
+    return set(stripped_lines(text_in(version)))

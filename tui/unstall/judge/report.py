@@ -78,9 +78,9 @@ def read_report(reply: str) -> Report:
         return (lines[key][0] or _UNSTATED) if key in lines else ""
 
     def each(key: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(filter(None, lines.get(key, ()))))
+        return tuple(dict.fromkeys(filter(None, lines[key]))) if key in lines else ()
 
-    prose = _LINE.sub("", text)
+    prose, checks = _LINE.sub("", text), each("CHECK")
     return Report(
         claim=_claims(prose),
         blocked=why("BLOCKED"),
@@ -91,14 +91,19 @@ def read_report(reply: str) -> Report:
         tasks=each("TASK"),
         first=each("FIRST"),
         goes_on=bool(_GOES_ON.search(prose) or _UNFINISHED.search(prose.replace("so far", ""))),
-        check=_command(each("CHECK")[-1]) if each("CHECK") else "",
+        check=_command(checks[-1]) if checks else "",
         task_checks=tuple(task_checks.items()),
     )
 
 
+def without_reasoning(reply: str) -> str:
+    text = reply.replace("\r\n", "\n")
+    return _FINAL_TAG.sub("", _REASONING.sub("", text)) if "<" in text else text
+
+
 def own_words(reply: str) -> str:
     """The reply without its reasoning, and without what it quotes in fences or with `>`."""
-    text = _FINAL_TAG.sub("", _REASONING.sub("", reply.replace("\r\n", "\n")))
+    text = without_reasoning(reply)
     # A fence quotes something else, unless the reply is nothing but fences.
     return _BLOCK_QUOTE.sub("", _FENCED.sub("", text).strip() or text).strip()
 
@@ -120,6 +125,8 @@ def _command(value: str) -> str:
 
 
 def _claims(prose: str) -> bool:
+    if "done" not in prose.lower():
+        return False
     # "- DONE: the parser" is a line of a status list, not a claim on the task.
     parts = sentences(_QUOTATION.sub("“”", _LIST_ITEM.sub("", prose)))
     for index, sentence in reversed(list(enumerate(parts))):

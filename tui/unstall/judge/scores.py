@@ -3,11 +3,11 @@
 import pkgutil
 import re
 import tomllib
-import zlib
 from functools import cache
 from typing import Any
 
 from unstall.judge import patterns
+from unstall.judge.texts import fingerprint, without_timestamps
 from unstall.records import Score
 from unstall.text import clip, one_line
 
@@ -64,9 +64,9 @@ def what_failed(output: str, limit: int) -> str:
 def failure_signature(output: str) -> int:
     """Equal for two runs with the same failure, whatever their times, addresses, line numbers and order."""
     text = _SOURCE_LINE.sub(r"\1", "\n".join(_telling_lines(output)))
-    text = _PLACE.sub("", patterns.TIMESTAMP.sub("", text))
+    text = _PLACE.sub("", without_timestamps(text))
     lines = {" ".join(line.split()) for line in patterns.VOLATILE.sub("", text).split("\n")}
-    return zlib.crc32("\n".join(sorted(lines)).encode(errors="replace"))
+    return fingerprint("\n".join(sorted(lines)))
 
 
 def _data(name: str) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import re
 import time
 from collections.abc import Sequence
 
-from unstall.judge.changes import is_paperwork
 from unstall.judge.commands import steps
+from unstall.judge.paperwork import is_paperwork
 from unstall.records import Action, Commit
 from unstall.sandbox.bytecode import drop_bytecode
 from unstall.text import some

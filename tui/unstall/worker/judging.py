@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from unstall.agents.base import Outage, Refused
 from unstall.errors import UnstallError
 from unstall.judge import Checked, Evidence, Judgement, judge, ladder
-from unstall.judge.changes import is_paperwork, sort_changes
+from unstall.judge.changes import sort_changes
 from unstall.judge.gate import Ruling
 from unstall.judge.ladder import Decision, Limits
+from unstall.judge.paperwork import is_paperwork
 from unstall.judge.report import read_report
 from unstall.records import Change
 from unstall.worker.agent_health import AgentHealth, Broken
