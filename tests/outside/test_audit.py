@@ -123,9 +123,13 @@ def openclaw_turn(prompt, path=None):
 
 
 def test_openclaw_reads_the_same_from_jsonl_and_sqlite(saved, tmp_path):
-    beat = "[OpenClaw heartbeat poll] Keep MEMORY.md up to date."
+    poll = "[OpenClaw heartbeat poll] Keep MEMORY.md up to date."
     records = [{"type": "session", "cwd": "/srv/workspace"}]
-    records += [*openclaw_turn(beat, "MEMORY.md"), *openclaw_turn("Hello!"), *openclaw_turn(beat, "/srv/app/a.py")]
+    records += [
+        *openclaw_turn(poll, "MEMORY.md"),
+        *openclaw_turn("Hello!"),
+        *openclaw_turn(poll, "/srv/app/a.py"),
+    ]
     with closing(sqlite3.connect(tmp_path / "agent.sqlite")) as db, db:
         db.execute("CREATE TABLE transcript_events (session_id, seq, event_json, event_zstd)")
         for seq, text in enumerate(map(json.dumps, records)):
@@ -148,10 +152,10 @@ def test_a_compressed_rollout_reads_the_same(tmp_path):
 
 def test_with_no_file_it_reads_the_last_days_turns_of_every_agent(home):
     assert "no transcript here in the last day" in audit().stderr
-    openclaw.Sqlite(home, "old").add(openclaw.user(openclaw.BEAT), openclaw.reply("Long ago."), ago=200_000)
+    openclaw.Sqlite(home, "old").add(openclaw.user(openclaw.HEARTBEAT), openclaw.reply("Long ago."), ago=200_000)
     session = openclaw.Sqlite(home)
-    session.add(openclaw.user(openclaw.BEAT), openclaw.reply("Long ago."), ago=200_000)
-    session.add(openclaw.user(openclaw.BEAT), openclaw.reply("Today."))
+    session.add(openclaw.user(openclaw.HEARTBEAT), openclaw.reply("Long ago."), ago=200_000)
+    session.add(openclaw.user(openclaw.HEARTBEAT), openclaw.reply("Today."))
     now = {"timestamp": datetime.now(UTC).isoformat()}
     for name, records in {
         ".codex/sessions/2026/01/01/rollout-new.jsonl": recorded("codex-rollout-stalled"),
@@ -245,3 +249,10 @@ def test_a_new_kind_of_note_hides_no_stall(saved):
 def test_quick_prices_are_the_real_ones(model, size, cached, written, output):
     usage = Usage(size, min(cached, size), output, cache_written=written)
     assert pricing.quickly_priced(usage, model).cost == pytest.approx(priced(usage, model).cost)
+
+
+@pytest.mark.parametrize("call", [write, lambda name, text: bash(f"cat > {name} <<'END'\n{text}END")])
+def test_a_long_file_is_judged_as_a_short_one(saved, call):
+    code = "".join(f"value_{number} = {number}\n" for number in range(5000))
+    path = saved(*(claude_turn(call("a.py", code + more)) for more in ("", "# TODO: go on\n", "x = 1\n")))
+    assert [each["verdict"] for each in turns_of(path)] == ["progress", "churn", "progress"]

@@ -8,10 +8,11 @@ from unstall.agents.transcripts.base import Began, Ended, Item, Reader, UnknownN
 from unstall.audit.pricing import quickly_priced
 from unstall.audit.recorded_files import RecordedFiles
 from unstall.judge import Judgement, TaskHistory, judge
+from unstall.judge.texts import both_texts
 from unstall.masking import Masker
-from unstall.records import Action, Turn
+from unstall.records import Action, Change, Turn
 from unstall.text import clip, one_line
-from unstall.turns import TurnLog, ticks_task
+from unstall.turns import TurnLog
 
 # The reasons of the turns that get no verdict.
 CHAT = "Ordinary chat with a person."
@@ -79,7 +80,7 @@ class Auditor:
             return workspace.files.role(path[:1000], task) == "control"
 
         evidence = log.evidence(self._number, task, changes, is_control, str(ended.error or ""))
-        if any(ticks_task(change, None) for change in changes):
+        if any(map(_ticks_a_box, changes)):
             evidence = replace(evidence, ticked=True)
         judgement = judge(evidence, workspace.history)
         workspace.may_hide_work |= log.calls_hidden
@@ -101,6 +102,14 @@ class Auditor:
             usage=log.usage,
             warnings=tuple(map(self._mask, log.notices)),
         )
+
+
+def _ticks_a_box(change: Change) -> bool:
+    """The task is not known, and a transcript may show only a piece of the task file, so any box will do."""
+    if change.role != "control":
+        return False
+    old, new = map(str.lower, both_texts(change))
+    return new.count("[ ]") < old.count("[ ]") and new.count("[x]") > old.count("[x]")
 
 
 def _why_no_verdict(began: Began, log: TurnLog, judgement: Judgement, workspace: _Workspace) -> str:

@@ -1,20 +1,19 @@
 """The files as a transcript shows them: whole where a call wrote all of one, and otherwise only the edited parts."""
 
 import os
-import zlib
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from unstall.audit.shell_edits import shell_edits
 from unstall.judge.commands import steps
+from unstall.judge.texts import fingerprint, text_in
 from unstall.records import Action, Change, Edit, Role, Version
 from unstall.settings import Settings
-from unstall.text import clip
 from unstall.workspace.layout import Layout
+from unstall.workspace.patches import LARGEST_TEXT
 
-_TEXT_KEPT = 20_000  # a longer file is known by its digest alone
-_FILES_KEPT = 2000  # from one turn to the next
+_FILES_KEPT, _CHARACTERS_KEPT = 2000, 20_000_000  # from one turn to the next
 _SCRATCH = ("/tmp", "/var/tmp")
 
 
@@ -26,6 +25,7 @@ class RecordedFiles:
         root = Path(workspace or "/")
         self._layout = Layout(root, root / "TASKS.md", Settings())
         self._whole: dict[str, Version] = {}
+        self._characters = 0  # in `_whole`
         self._turn: dict[str, tuple[Version | None, Version]] = {}
         self._unseen_edits = 0
         self.name = lru_cache(maxsize=1024)(self._name)
@@ -55,12 +55,9 @@ class RecordedFiles:
 
     def apply(self, action: Action) -> None:
         edits = action.edits if action.ok else ()
-        command = clip(action.target, _TEXT_KEPT)
         # A command line that failed may have written its files first.
-        if action.kind == "shell" and not action.denied and (action.ok or len(steps(command)) > 1):
-            # Of a command that is too long to read, the text that it writes is not known.
-            found = shell_edits(command)
-            edits = (*edits, *(found if command is action.target else (Edit(edit.path) for edit in found)))
+        if action.kind == "shell" and not action.denied and (action.ok or len(steps(action.target)) > 1):
+            edits = (*edits, *shell_edits(action.target))
         for edit in edits:
             name = self.name(edit.path)
             # Commands fill and clear caches in passing, but a file tool edits a dependency on purpose.
@@ -72,7 +69,7 @@ class RecordedFiles:
         return self._layout.is_ignored("/".join(name.split("/")[-2:]) if name.startswith(("/", "~")) else name)
 
     def _edit(self, name: str, edit: Edit, action: Action) -> None:
-        whole = self._whole.pop(name, None)
+        whole = self._forget(name)
         before, now = self._turn.get(name, (whole, whole))
         text = now.text if now else None
         if edit.new is None:
@@ -95,8 +92,14 @@ class RecordedFiles:
         self._turn[name] = before, after
         if whole:
             self._whole[name] = whole
-            if len(self._whole) > _FILES_KEPT:
-                del self._whole[next(iter(self._whole))]
+            self._characters += len(text_in(whole))
+            while len(self._whole) > _FILES_KEPT or self._characters > _CHARACTERS_KEPT:
+                self._forget(next(iter(self._whole)))
+
+    def _forget(self, name: str) -> Version | None:
+        whole = self._whole.pop(name, None)
+        self._characters -= len(text_in(whole))
+        return whole
 
     def end_turn(self, task: str) -> tuple[Change, ...]:
         turn, self._turn = self._turn, {}
@@ -106,11 +109,12 @@ class RecordedFiles:
 
 
 def _digest(text: str) -> str:
-    return f"{len(text)}:{zlib.crc32(text.encode(errors='replace'))}"
+    return f"{len(text)}:{fingerprint(text)}"
 
 
 def _version(text: str) -> Version:
-    return Version(_digest(text), text if len(text) <= _TEXT_KEPT else None)
+    """As in a run, a very large file is known by its digest alone."""
+    return Version(_digest(text), text if len(text) <= LARGEST_TEXT else None)
 
 
 def _joined(known: Version | None, part: str) -> Version:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from unstall.agents.transcripts.patches import patch_edits
-from unstall.judge.commands import steps, written_paths
+from unstall.judge.commands import LONGEST_READ, steps, without_heredocs, written_paths
 from unstall.records import Edit
 
 _NO_CONTENT = ("mkdir", "rmdir", "touch")
@@ -20,13 +20,15 @@ def shell_edits(command: str) -> list[Edit]:
     """An append is an edit that replaces nothing. `new` is None where the command does not spell the text out."""
     if "*** Begin Patch" in command:
         return list(patch_edits(command))
-    all_steps = steps(command)
-    empty = {basename(word.rstrip("/")) for step in all_steps if step.program in _NO_CONTENT for word in step.operands}
+    if not (paths := dict.fromkeys((*written_paths(command), *_scripted(command)))):
+        return []
+    operands = (word for step in steps(command) if step.program in _NO_CONTENT for word in step.operands)
+    empty = {basename(word.rstrip("/")) for word in operands}
     texts: dict[str, list[Edit]] = {}
-    for edit in _spelled_out(command):
+    for edit in (*_from_heredocs(command), *_echoed(command)):
         texts.setdefault(basename(edit.path), []).append(edit)
     edits = []
-    for path in dict.fromkeys((*written_paths(command), *_scripted(command))):
+    for path in paths:
         if known := texts.get(basename(path)):
             edits += [Edit(path, edit.old, edit.new) for edit in known]
         elif basename(path) not in empty:
@@ -34,28 +36,35 @@ def shell_edits(command: str) -> list[Edit]:
     return edits
 
 
-def _spelled_out(command: str) -> Iterator[Edit]:
-    if "<<" in command:
-        for header, _, body in _HEREDOC.findall(command):
-            if all(step.sort != "experiment" for step in steps(header)):
-                appends = ">>" in header or "tee -a" in header
-                yield from (Edit(path, "" if appends else None, body) for path in written_paths(header)[-1:])
-    for step in steps(command):
-        if step.program in ("echo", "printf"):
-            text = " ".join(step.words[1:]).removeprefix("-e ").replace("\\n", "\n") + "\n"
-            for path in step.outputs:
-                appends = any(f">>{gap}{path}" in command for gap in ("", " ", ' "', " '"))
-                yield Edit(path, "" if appends else None, text)
+def _from_heredocs(command: str) -> Iterator[Edit]:
+    for header, _, body in _HEREDOC.findall(command) if "<<" in command else ():
+        if all(step.sort != "experiment" for step in steps(header)):
+            appends = ">>" in header or "tee -a" in header
+            yield from (Edit(path, "" if appends else None, body) for path in written_paths(header)[-1:])
+
+
+def _echoed(command: str) -> Iterator[Edit]:
+    echoes = [step for step in steps(command) if step.program in ("echo", "printf") and step.outputs]
+    if not echoes or len(script := without_heredocs(command)) > LONGEST_READ:  # Its steps then lack some of the text.
+        return
+    for step in echoes:
+        text = " ".join(step.words[1:]).removeprefix("-e ").replace("\\n", "\n") + "\n"
+        for path in step.outputs:
+            appends = any(f">>{gap}{path}" in script for gap in ("", " ", ' "', " '"))
+            yield Edit(path, "" if appends else None, text)
 
 
 def _scripted(command: str) -> Iterator[str]:
     """The files that an inline script, a diff or an in-place Perl names."""
+    runs_script = applies_diff = False
     for step in steps(command):
-        if step.program.startswith(("python", "node")):
-            yield from (opened or written for opened, written in _OPENED.findall(command))
-            if ".write_text(" in command or ".write_bytes(" in command:
-                yield from _PATH.findall(command)
-        elif step.program == "patch" or step.words[:2] == ("git", "apply"):
-            yield from _DIFF_TARGET.findall(command)
-        elif step.program == "perl" and any(re.match(r"-\w*i", word) for word in step.words):
+        runs_script |= step.program.startswith(("python", "node"))
+        applies_diff |= step.program == "patch" or step.words[:2] == ("git", "apply")
+        if step.program == "perl" and any(re.match(r"-\w*i", word) for word in step.words):
             yield from step.operands[-1:]
+    if runs_script:
+        yield from (opened or written for opened, written in _OPENED.findall(command))
+        if ".write_text(" in command or ".write_bytes(" in command:
+            yield from _PATH.findall(command)
+    if applies_diff:
+        yield from _DIFF_TARGET.findall(command)

@@ -130,7 +130,7 @@ class Masker:
         if time.monotonic() > self._fresh_until:
             self.refresh()
         hidden = self._hidden
-        present = sorted((form for form in hidden if form in text), key=len, reverse=True)  # one may hold another
+        present = [form for form in hidden if form in text]
 
         def masked(match: re.Match[str]) -> str:
             if match[0] not in hidden:  # a mask that is there already
@@ -139,8 +139,9 @@ class Masker:
             return secret.after + mask_for(named_mask)
 
         if present:
+            present.sort(key=len, reverse=True)  # one may hold another
             text = re.sub("|".join([_NAMED_MASK.pattern, *map(re.escape, present)]), masked, text)
-        return _without_cut_secrets(text, hidden)
+        return _without_cut_secrets(text, hidden) if "…" in text else text
 
     def _with_values(self, text: str, before: str) -> str:
         if "[secret" not in text:

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from unstall.errors import UnstallError
@@ -13,6 +14,7 @@ from unstall.workspace.files import decode, draft_beside, encoding_of, read_up_t
 LARGEST = 2_000_000  # bytes
 _OTHER_NAMES = ("todo.md", "queue.md", "tasks/queue.md", "tasks/todo.md", "tasks/tasks.md")
 _ATTEMPTS = 10
+_decode = lru_cache(maxsize=1)(decode)  # A file is read many times between edits, and guessing its encoding is slow.
 
 NOTHING_FOUND = """\
 No task was found. Looked for a NEXT_AUTO key, `- [ ]` boxes, bullets under a heading such as "To do", and headings or
@@ -44,10 +46,10 @@ class TaskFile:
         self._last = TaskList()
         # A link that is here from the start is the person's. A later one could be the agent's way out of its sandbox.
         self._place = Path(os.path.realpath(path.parent), path.name)
-        self._targets = (self._place, Path(os.path.realpath(path)))
+        self._targets = (str(self._place), os.path.realpath(path))
 
     def text(self) -> str:
-        return self._decoded(self.data())
+        return self.decoded(self.data())
 
     def read(self) -> TaskList:
         return self._parsed(self.text())
@@ -56,7 +58,7 @@ class TaskFile:
         """Apply an edit to the text. If the file changes meanwhile, the edit is made again on the new text."""
         for _ in range(_ATTEMPTS):
             data = self.data()
-            text = self._decoded(data)
+            text = self.decoded(data)
             edited = edit(text)
             if len(edited.encode(errors="replace")) > LARGEST and len(edited) > len(text):
                 raise UnstallError(f"{self.path} would grow to over {LARGEST // 10**6} MB, so it was not changed.")
@@ -78,8 +80,8 @@ class TaskFile:
 
     def restore(self, data: bytes) -> None:
         """Puts the file back in place of whatever is there, such as a planted link."""
-        real = Path(os.path.realpath(self.path))
-        target = real if real in self._targets else self._place
+        real = os.path.realpath(self.path)
+        target = Path(real) if real in self._targets else self._place
         if Path(os.path.realpath(target.parent)) != target.parent:
             raise UnstallError(f"{target.parent} has become a link. Put the folder back.")
         draft = draft_beside(target)
@@ -87,10 +89,11 @@ class TaskFile:
         draft.replace(target)
 
     def data(self) -> bytes:
-        if (real := Path(os.path.realpath(self.path))) not in self._targets:
+        """Always from the disk: a time stamp cannot tell apart two edits in the same tick of the clock."""
+        if (real := os.path.realpath(self.path)) not in self._targets:
             raise UnstallError(f"{self.path} has become a link to {real}. Remove it, or if it is yours, start again.")
         try:
-            if not stat.S_ISREG(real.stat().st_mode):  # opening a pipe would wait for ever
+            if not stat.S_ISREG(os.stat(real).st_mode):  # opening a pipe would wait for ever
                 raise UnstallError(f"{self.path} is not a regular file. Name the task file with --tasks FILE.")
             with open(os.open(real, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
                 data = read_up_to(file, LARGEST + 1)
@@ -105,8 +108,8 @@ class TaskFile:
             raise UnstallError(f"{self.path} is over {LARGEST // 10**6} MB. Move finished tasks to another file.")
         return data
 
-    def _decoded(self, data: bytes) -> str:
-        text = decode(data)
+    def decoded(self, data: bytes) -> str:
+        text = _decode(data)
         if "\0" in text:
             raise UnstallError(f"{self.path} is not a text file. Save it as Markdown in UTF-8.")
         return text

@@ -1,6 +1,5 @@
 """One log that folds an agent's events into the evidence of a turn, for the worker, `watch` and `audit` alike."""
 
 from unstall.turns.log import TurnLog
-from unstall.turns.ticks import ticks_task
 
-__all__ = ["TurnLog", "ticks_task"]
+__all__ = ["TurnLog"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from unstall.agents.base import Event, Notice, Reply, Spent, Started
 from unstall.judge import Evidence
 from unstall.prices import priced
-from unstall.records import Action, Change, Usage
+from unstall.records import Action, Change, Edit, Usage
 from unstall.text import clip
 
 CALLS_KEPT = 400  # of a longer turn, the first half and the last half
@@ -34,8 +34,10 @@ class TurnLog:
         match event:
             case Started(action):
                 self.has_last_word = False
-                self.running.append(self._named(replace(action, started=action.started or now)))
-                return self.running[-1]
+                if action.edits or not action.started:
+                    action = replace(action, edits=self._named_edits(action), started=action.started or now)
+                self.running.append(action)
+                return action
             case Action():
                 return self._finish(event, now)
             case Reply(text):
@@ -48,11 +50,8 @@ class TurnLog:
                 self.calls_hidden |= calls_hidden
         return None
 
-    def _named(self, action: Action) -> Action:
-        if not action.edits:
-            return action
-        edits = (replace(edit, path=self._name(edit.path)) for edit in action.edits if "\0" not in edit.path)
-        return replace(action, edits=tuple(edits))
+    def _named_edits(self, action: Action) -> tuple[Edit, ...]:
+        return tuple(replace(edit, path=self._name(edit.path)) for edit in action.edits if "\0" not in edit.path)
 
     def _finish(self, action: Action, now: float) -> Action:
         # An agent may word a call differently once it has ended.
@@ -60,10 +59,13 @@ class TurnLog:
         begun = begun or next((each for each in self.running if each.tool == action.tool), None)
         if begun:
             self.running.remove(begun)
-        action = replace(
-            self._named(action),
+        action = Action(
+            action.kind,
+            action.tool,
             target=clip(self._mask(action.target), _TEXT_KEPT),
             output=clip(self._mask(action.output), _OUTPUT_KEPT),
+            ok=action.ok,
+            edits=self._named_edits(action),
             denied=self._mask(action.denied),
             started=action.started or (begun.started if begun else self._last_event_at),
             ended=action.ended or now,

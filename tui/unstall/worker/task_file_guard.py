@@ -10,7 +10,6 @@ from itertools import groupby
 from unstall.errors import UnstallError
 from unstall.records import Change, Version
 from unstall.tasks import Mended, TaskFile, TaskList, put_back
-from unstall.turns import ticks_task
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +97,8 @@ class TaskFileGuard:
 
     def _see(self) -> _Seen:
         try:
-            return _Seen(self.file.text(), self.file.data())
+            data = self.file.data()
+            return self._seen if data == self._seen.data else _Seen(self.file.decoded(data), data)
         except (UnstallError, OSError) as error:
             log.debug("The task file cannot be read just now: %s", error)
             return _Seen()
@@ -131,8 +131,7 @@ class TaskFileGuard:
 
         self.update(mend)
         mended = results[-1]
-        step = Change(self.name, "control", Version("before", before.text), Version("after", after.text))
-        edits.ticked |= ticks_task(step, self._task)
+        edits.ticked |= mended.ticked
         edits.uncertain += () if is_certain else mended.uncertain
         edits.added += mended.added
         edits.faults += mended.faults
