@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.agents import only
-from support.openclaw import BEAT, Jsonl, Sqlite, call, header, recorded, reply, result, user
+from support.openclaw import HEARTBEAT, Jsonl, Sqlite, call, header, recorded, reply, result, user
 from support.outside import read_all
 from unstall.agents.base import Reply
 from unstall.agents.transcripts.base import Began, Ended
@@ -45,7 +45,7 @@ def test_the_past_only_sets_the_scene(followed):
 @pytest.mark.parametrize("grows_again", [False, True])
 def test_a_beat_that_is_erased_ended_well(transcript, followed, grows_again):
     before = transcript.path.read_bytes()
-    transcript.add(user(BEAT), call("read", path="TASKS.md"), result())
+    transcript.add(user(HEARTBEAT), call("read", path="TASKS.md"), result())
     assert only(Began, followed.news())
 
     transcript.path.write_bytes(before)
@@ -58,7 +58,7 @@ def test_a_beat_that_is_erased_ended_well(transcript, followed, grows_again):
 
 
 def test_a_rewritten_file_repeats_nothing_and_its_turn_goes_on(transcript, followed):
-    transcript.add(user(BEAT), call("read", path="TASKS.md"))
+    transcript.add(user(HEARTBEAT), call("read", path="TASKS.md"))
     list(followed.news())
     transcript.path.write_text(transcript.path.read_text().replace("Hello.", "Hi."))
     transcript.add(result(), reply("Read it."))
@@ -67,7 +67,7 @@ def test_a_rewritten_file_repeats_nothing_and_its_turn_goes_on(transcript, follo
 
 
 def test_a_turn_whose_file_is_renamed_ends_in_an_error(transcript, followed):
-    transcript.add(user(BEAT))
+    transcript.add(user(HEARTBEAT))
     list(followed.news())
     transcript.path.rename(transcript.path.with_suffix(".jsonl.reset"))
     [ended] = followed.news()

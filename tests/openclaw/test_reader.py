@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.agents import only
-from support.openclaw import BEAT, Jsonl, Sqlite, call, header, message, recorded, reply, result, user
+from support.openclaw import HEARTBEAT, Jsonl, Sqlite, call, header, message, recorded, reply, result, user
 from support.outside import read_all
 from support.worker import unstall
 from unstall.agents.base import Reply, Spent, Started
@@ -64,14 +64,13 @@ def test_errors_come_from_the_stop_reason(name, words, fatal):
 
 
 def test_words_about_an_error_are_no_error():
-    assert (
-        read(user(BEAT), call("exec", command="cat log"), result("401 invalid_api_key"), reply("429"))[-1].error is None
-    )
+    items = read(user(HEARTBEAT), call("exec", command="cat log"), result("401 invalid_api_key"), reply("429"))
+    assert items[-1].error is None
 
 
 def test_a_retry_is_a_turn_of_the_same_kind():
     failed = message("assistant", content=[], stopReason="error", errorMessage="500")
-    assert [each.source for each in only(Began, read(user(BEAT), failed, reply("Hm.")))] == ["heartbeat"] * 2
+    assert [each.source for each in only(Began, read(user(HEARTBEAT), failed, reply("Hm.")))] == ["heartbeat"] * 2
 
 
 @pytest.mark.parametrize("name", ["old-heartbeat", "new-heartbeat"])
@@ -106,14 +105,14 @@ def test_a_long_prompt_that_comes_again_is_a_script():
     "details", [{"status": "approval-pending"}, {"status": "error", "error": "exec denied: allowlist miss"}]
 )
 def test_a_refusal_is_marked(details):
-    [action] = only(Action, read(user(BEAT), call("exec", command="make"), result("No.", **details), reply("")))
+    [action] = only(Action, read(user(HEARTBEAT), call("exec", command="make"), result("No.", **details), reply("")))
     assert action.denied and not action.ok
 
 
 def test_calls_that_are_only_words_show_nothing():
     sent = (call("tool_call", id="message", args={"message": "Still on it."}), result("sent, id 41"))
     said = (call("heartbeat_respond", summary="Nothing new."), result(tool="heartbeat_respond"))
-    items = read(user(BEAT), *sent, *said, reply(""))
+    items = read(user(HEARTBEAT), *sent, *said, reply(""))
     assert [(each.tool, each.output) for each in only(Action, items)] == [("message", "")]
     assert only(Reply, items)[-1].text == "Nothing new."
 
@@ -161,7 +160,7 @@ def test_audit_reads_both_formats(home, kind):
 
 def test_audit_counts_a_damaged_row_and_refuses_another_database(home):
     database = Sqlite(home)
-    database.add(header(), user(BEAT), reply("HEARTBEAT_OK"))
+    database.add(header(), user(HEARTBEAT), reply("HEARTBEAT_OK"))
     database.execute("INSERT INTO transcript_events VALUES ('main', 9, NULL, x'00ff')")
     assert "skipped 1 unknown" in unstall("audit", database.path).stdout
 

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from support.agents import only
-from support.openclaw import BEAT, Jsonl, call, message, recorded, reply, result, user
+from support.openclaw import HEARTBEAT, Jsonl, call, message, recorded, reply, result, user
 from support.outside import read_all
 from unstall.agents.base import Notice, Refused, Reply, Spent, Started
 from unstall.agents.transcripts.base import Began, Ended
@@ -48,7 +48,7 @@ def test_in_code_mode_the_scripts_calls_are_the_actions():
     "outer", [call("exec", command="await write(a)"), call("tool_call", id="write", args={"path": "a", "content": ""})]
 )
 def test_no_call_is_told_twice(outer):
-    items = read(user(BEAT), outer, nested("write", {"path": "a", "content": ""}), result(telemetry={}), reply(""))
+    items = read(user(HEARTBEAT), outer, nested("write", {"path": "a", "content": ""}), result(telemetry={}), reply(""))
     assert [each.kind for each in only(Action, items) if each.output or each.edits] == ["write"]
     assert len(only(Started, items)) == len(only(Action, items))
 
@@ -74,7 +74,7 @@ def test_on_the_codex_harness_a_preamble_ends_nothing():
     "fields", [{"content": [{"type": "thinking"}]}, {"content": "Still here.", "openclawAsyncDelivery": {}}]
 )
 def test_nor_does_reasoning_or_a_message_on_the_way(fields):
-    items = read(user(BEAT), message("assistant", stopReason="stop", **fields), reply("DONE"))
+    items = read(user(HEARTBEAT), message("assistant", stopReason="stop", **fields), reply("DONE"))
     assert len(only(Ended, items)) == 1
 
 
@@ -91,17 +91,17 @@ def test_a_patch_that_is_not_shown_whole(change, edits):
 
 
 def test_openclaws_own_notes_are_known():
-    assert not only(Notice, read(user(BEAT), message("custom", customType="openclaw.system-note"), reply("")))
+    assert not only(Notice, read(user(HEARTBEAT), message("custom", customType="openclaw.system-note"), reply("")))
 
 
 def test_counts_that_cannot_be_read_cost_no_reply():
-    items = read(user(BEAT), message("assistant", content="DONE", usage={"input": "n/a"}))
+    items = read(user(HEARTBEAT), message("assistant", content="DONE", usage={"input": "n/a"}))
     assert (only(Reply, items), items[-1].error) == ([Reply("DONE")], None)
 
 
 def test_a_safety_stop_is_a_refusal():
     stop = message("assistant", stopReason="error", errorMessage="No.", diagnostics=[{"type": "provider_refusal"}])
-    assert isinstance(read(user(BEAT), stop)[-1].error, Refused)
+    assert isinstance(read(user(HEARTBEAT), stop)[-1].error, Refused)
 
 
 @pytest.mark.parametrize(
@@ -119,22 +119,22 @@ def test_a_safety_stop_is_a_refusal():
     ],
 )
 def test_what_is_not_understood_is_left_to_the_disk(records):
-    items = read(user(BEAT), *records)
+    items = read(user(HEARTBEAT), *records)
     assert [each.calls_hidden for each in only(Notice, items)] == [True]
     assert [each.error for each in only(Ended, items)] == [None]
 
 
 def test_a_message_steers_a_running_turn_but_the_next_beat_begins_another():
-    working = (user(BEAT), call("read", path="a"), result())
+    working = (user(HEARTBEAT), call("read", path="a"), result())
     marked = message("user", content="Stop that.", __openclaw={"steerTargetRunId": "1"})
     assert len(only(Began, read(*working, user("Use tabs."), reply("Yes.")))) == 1
     assert len(only(Began, read(*working[:2], marked, reply("Yes.")))) == 1
-    assert len(only(Began, read(*working, user(BEAT), reply("Yes.")))) == 2
+    assert len(only(Began, read(*working, user(HEARTBEAT), reply("Yes.")))) == 2
 
 
 def test_words_sent_by_a_tool_or_returned_by_a_script_are_talk(home):
     transcript = Jsonl(home)
-    transcript.add(user(BEAT), call("message", message="On it."), result("sent, id 1"), reply(""))
-    transcript.add(user(BEAT), call("exec", code="return 'Confirmed.'"), result("Confirmed."), reply(""))
+    transcript.add(user(HEARTBEAT), call("message", message="On it."), result("sent, id 1"), reply(""))
+    transcript.add(user(HEARTBEAT), call("exec", code="return 'Confirmed.'"), result("Confirmed."), reply(""))
     printed = CliRunner().invoke(main, ["audit", "--json", str(transcript.path)]).stdout
     assert [json.loads(line)["verdict"] for line in printed.splitlines()] == ["talk", "talk"]

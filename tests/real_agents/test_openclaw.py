@@ -124,7 +124,7 @@ def test_watch_catches_the_loop_under_its_own_heartbeat_and_force_breaks_it(open
             return turn("DONE", write(openclaw.project / "text.py", CODE))
         if "How are you" in request.prompt:
             return "Fine, thanks."
-        # The older version erases a beat that ends so, and a real model takes a moment to say it.
+        # The older version erases a turn that ends so, and a real model takes a moment to say it.
         return turn(Answer("HEARTBEAT_OK", delay=2), reword(next(numbers)))
 
     with (

@@ -10,7 +10,7 @@ from pathlib import Path
 import zstandard
 
 HERE = Path(__file__).parents[1] / "openclaw"
-BEAT = "Look at the checklist.\nCurrent time: Monday, 9:00 AM (UTC)"
+HEARTBEAT = "Look at the checklist.\nCurrent time: Monday, 9:00 AM (UTC)"
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS transcript_events (

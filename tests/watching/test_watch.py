@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from support.openclaw import (
-    BEAT,
+    HEARTBEAT,
     HERE,
     Jsonl,
     Sqlite,
@@ -46,7 +46,7 @@ def root(home):
 @pytest.fixture
 def transcript(home, root):
     transcript = Jsonl(home)
-    transcript.add(header(root), user(BEAT), reply("HEARTBEAT_OK"), ago=60)
+    transcript.add(header(root), user(HEARTBEAT), reply("HEARTBEAT_OK"), ago=60)
     return transcript
 
 
@@ -56,7 +56,7 @@ def write(transcript, root, name, text):
     transcript.add(result())
 
 
-def take_turn(transcript, root, said="HEARTBEAT_OK", files=(), prompt=BEAT):
+def take_turn(transcript, root, said="HEARTBEAT_OK", files=(), prompt=HEARTBEAT):
     transcript.add(user(prompt))
     for name, text in dict(files).items():
         write(transcript, root, name, text)
@@ -113,13 +113,13 @@ def test_ticking_the_task_after_work_finishes_it(root, transcript):
 def test_erased_half_written_and_rotated_transcripts(home, root, transcript):
     with watching(root) as watch:
         before = transcript.path.read_bytes()
-        transcript.add(user(BEAT))
+        transcript.add(user(HEARTBEAT))
         write(transcript, root, "MEMORY.md", "Confirmed the task.\n")
         watch.until(lambda: any(action.ended for action in watch.status("running").actions))
         transcript.path.write_bytes(before)
         assert watch.verdicts(1) == [("bookkeeping", 1)]
 
-        transcript.add(user(BEAT))
+        transcript.add(user(HEARTBEAT))
         line = json.dumps(stamped(reply("Later.")))
         with transcript.path.open("a", buffering=1) as file:
             print("not JSON\n" + line[:50], end="", file=file, flush=True)
@@ -127,7 +127,7 @@ def test_erased_half_written_and_rotated_transcripts(home, root, transcript):
             print(line[50:], file=file)
         assert watch.verdicts(2)[-1] == ("talk", 2)
 
-        transcript.add(user(BEAT))
+        transcript.add(user(HEARTBEAT))
         watch.until(lambda: watch.status("running").turn == 3)
         copied = transcript.path.read_text().splitlines(keepends=True)[:-1]
         transcript.path.rename(f"{transcript.path}.reset.1")
@@ -141,7 +141,7 @@ def test_work_is_seen_in_turns_that_come_at_once_or_write_elsewhere(home, root, 
     with watching(root) as watch:
         (root / "cart.py").write_text(FIXED)
         work = (call("write", path="cart.py", content=FIXED), result())
-        transcript.add(user(BEAT), reply("Soon."), user(BEAT), *work, reply("Begun."))
+        transcript.add(user(HEARTBEAT), reply("Soon."), user(HEARTBEAT), *work, reply("Begun."))
         assert watch.verdicts(2) == [("talk", 1), ("progress", 0)]
         take_turn(transcript, root, files={str(home / "tax.py"): "RATE = 0.2\n"})
         assert watch.verdicts(3)[-1] == ("progress", 0)
@@ -150,7 +150,7 @@ def test_work_is_seen_in_turns_that_come_at_once_or_write_elsewhere(home, root, 
 
 def test_force_waits_for_a_running_turn_even_one_from_before_the_watch(home, root, transcript):
     plan(home, WORK)
-    transcript.add(user(BEAT), ago=5)
+    transcript.add(user(HEARTBEAT), ago=5)
     with watching(root, *REPLAY) as watch:
         send(watch.folder, Command("force"))
         watch.status("watching", "once OpenClaw is idle")
@@ -230,7 +230,7 @@ def test_a_wrong_verdict_a_stop_and_a_restart(root, transcript):
 
 def test_a_turn_that_died_does_not_hold_back_a_forced_one(home, root):
     plan(home, WORK)
-    Jsonl(home).add(header(root), user(BEAT), ago=3600)
+    Jsonl(home).add(header(root), user(HEARTBEAT), ago=3600)
     with watching(root, *REPLAY) as watch:
         send(watch.folder, Command("force"))
         assert watch.verdicts(1) == [("done", 0)]
@@ -238,7 +238,7 @@ def test_a_turn_that_died_does_not_hold_back_a_forced_one(home, root):
 
 def test_an_error_that_cost_nothing_does_not_count_against_the_day(root, transcript):
     with watching(root, *REPLAY) as watch:
-        transcript.add(user(BEAT), message("assistant", stopReason="error", errorMessage="503 Unavailable"))
+        transcript.add(user(HEARTBEAT), message("assistant", stopReason="error", errorMessage="503 Unavailable"))
         take_turn(transcript, root, "I will.")
         assert watch.verdicts(2) == [("error", 0), ("talk", 1)]
         watch.until(lambda: watch.status("watching").meter == 1)
@@ -302,7 +302,7 @@ def test_each_runtime_shows_its_loop_and_its_work(home, root, runtime):
         transcript.add(header(root))
         for count, (name, text) in enumerate((*reworded(1).items(), ("cart.py", FIXED)), 1):
             before, after = records(name, text)
-            transcript.add(user(BEAT), *before)
+            transcript.add(user(HEARTBEAT), *before)
             watch.status("running")
             (root / name).write_text(text)
             transcript.add(*after)
@@ -315,7 +315,7 @@ def test_each_runtime_shows_its_loop_and_its_work(home, root, runtime):
 
 def test_a_beat_gets_no_credit_for_a_turn_that_ran_beside_it(home, root, transcript):
     with watching(root, *REPLAY) as watch:
-        transcript.add(user(BEAT))
+        transcript.add(user(HEARTBEAT))
         watch.status("running")
         other = Jsonl(home, "other")
         other.add(header(root))
@@ -329,8 +329,8 @@ def test_a_tick_counts_though_a_snapshot_fell_inside_its_turn(home, root, transc
     (root / "TASKS.md").write_text("- [ ] Mend cart.py\n")
     with watching(root) as watch:
         other = Jsonl(home, "other")
-        other.add(header(root), user(BEAT))
-        transcript.add(user(BEAT))
+        other.add(header(root), user(HEARTBEAT))
+        transcript.add(user(HEARTBEAT))
         watch.status("running")
         write(transcript, root, "cart.py", FIXED)
         write(transcript, root, "TASKS.md", "- [x] Mend cart.py\n")
