@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from unstall.judge.scores import failure_signature, read_score, what_failed
-from unstall.records import Score
+from unstall.judge.gate import stopped_reporting
+from unstall.judge.scores import failure_signature, read_score, what_failed, with_every_test_named
+from unstall.records import CheckResult, Score
 from unstall.text import clip
 
 OUTPUTS = {file.stem: file.read_text() for file in (Path(__file__).parent / "outputs").glob("*.txt")}
@@ -50,6 +51,33 @@ def test_other_runs(name):
 @pytest.mark.parametrize("output", ["", "ok", "Copied 3 files in 0.2s", "3 files in 0.20s", "FAILED", "ok 1 thing"])
 def test_unknown_output_has_no_score(output):
     assert read_score(output) is None
+
+
+@pytest.mark.parametrize("check", ["go test", "go vet ./... && go test -run 'A|B$' ./...", "(cd a && CI=1 go test .)"])
+def test_go_is_asked_for_names(check):
+    assert with_every_test_named(check) == check.replace("go test", "go test -v")
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "cargo test",
+        "go test -v",
+        "go test -json .",
+        "go test | wc -l",
+        "go test > a",
+        "grep 'go test' ci.yml",
+        "x=$(go test)",
+    ],
+)
+def test_other_checks_run_as_they_are(check):
+    assert with_every_test_named(check) == check
+
+
+@pytest.mark.parametrize(("name", "is_suspect"), [("go", False), ("go-verbose", True)])
+def test_go_passing_in_silence_is_suspect_only_if_it_named_every_test_before(name, is_suspect):
+    before = CheckResult("make", False, OUTPUTS[name], score=read_score(OUTPUTS[name]))
+    assert stopped_reporting(before, CheckResult("make", True, OUTPUTS["go-passing"])) == is_suspect
 
 
 def test_runs_add_up():

@@ -101,7 +101,8 @@ def fewer_tests(before: CheckResult, now: CheckResult) -> str:
 
 def stopped_reporting(before: CheckResult, now: CheckResult) -> bool:
     """Whether a check that listed its tests now lists none, as when the code under test ends the runner early."""
-    says_little_when_green = _GO_PASSED.search(now.output) or "left out …]" in now.output
+    is_go_without_v = _GO_PASSED.search(now.output) and "=== RUN" not in before.output
+    says_little_when_green = is_go_without_v or "left out …]" in now.output
     return bool(before.score and not now.score and not says_little_when_green)
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from unstall.judge import patterns
+from unstall.judge.commands import steps
 from unstall.judge.texts import fingerprint, without_timestamps
 from unstall.records import Score
 from unstall.text import clip, one_line
@@ -15,6 +16,8 @@ Runner = dict[str, re.Pattern[str]]  # a table of runners.toml
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\(B)")
 _CLIPPED = re.compile(r"^\[… .* left out.*\]$", re.M)
+_GO_TEST = re.compile(r"(?<![\w./-])go test(?![\w./-])")
+_GO_NAMES_TESTS = re.compile(r" --?(?:test\.)?(?:v|json)\b")
 _LONGEST_LINE = 400
 _MOST_READ = 200_000
 
@@ -24,6 +27,18 @@ _FAILURE = re.compile(r"^E |^ *>|(?i:error|fail|assert|expect|panic|exception|no
 _SOURCE_LINE = re.compile(r'^( *File ".*\n)    (?!assert).*|^(?:>   | +> \d+ \|)(?!.*(?:assert|expect)).*', re.M)
 # Line numbers, thread ids and the numbers that a runner gives its tests.
 _PLACE = re.compile(r"(?<=\bline )\d+|(?<=[a-z]):\d+(?::\d+)?\b|(?<=' )\(\d+\)|^[ >]*\d+(?: ?\||\))|(?<=ok )\d+", re.M)
+
+
+def with_every_test_named(check: str) -> str:
+    """The check to run. `go test` names a test that passes only with -v, which is added if nothing reads the output."""
+    if not _GO_TEST.search(check) or _GO_NAMES_TESTS.search(check) or "$(" in check or "`" in check:
+        return check
+    found = steps(check)
+    is_plain = not any(step.piped or step.outputs for step in found)
+    # The same words may also stand in a quoted text, which must stay as it is.
+    if is_plain and len(_GO_TEST.findall(check)) == sum(step.words[:2] == ("go", "test") for step in found):
+        return _GO_TEST.sub("go test -v", check)
+    return check
 
 
 def read_score(output: str) -> Score | None:

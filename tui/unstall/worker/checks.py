@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from unstall.judge.ladder import score
-from unstall.judge.scores import read_score
+from unstall.judge.scores import read_score, with_every_test_named
 from unstall.records import Change, CheckResult
 from unstall.sandbox import Shell
 from unstall.worker.jobs import Jobs
@@ -104,7 +104,8 @@ class Checks:
 
     async def _run(self, command: str, folder: Path, env: dict[str, str], timeout: float | None) -> CheckResult:
         self._status.enter("checking", f"Running `{command}`.")
-        result = await self._shell.run(command, folder, timeout or self._settings.now.command_seconds, env=env)
+        seconds = timeout or self._settings.now.command_seconds
+        result = await self._shell.run(with_every_test_named(command), folder, seconds, env=env)
         self._recorder.learn_secrets()
         self.lacked_a_host = bool(result.refused)
         passed = result.exit_code == 0 and not result.timed_out
