@@ -182,3 +182,51 @@ async def test_a_regression_that_is_hidden_by_changing_the_projects_test_is_flag
     async with Core(root, check=CHECK) as core:
         last = await core.play(turn("DONE", write("rate.sh", "RATE=3\n"), edit("tests/rate.sh", "= 2", "= 3")))
         assert last.proof == "claimed" and "tests/rate.sh" in core.record("rate").flags[0]
+
+
+STEPS = "  - [ ] Set it up\n    - [ ] Set the rate\n  - [ ] Name the currency\n"
+CURRENCY = turn("DONE", write("currency.sh", "CURRENCY=EUR\n"))
+
+
+@pytest.mark.parametrize(
+    ("check", "proof"),
+    [(CHECK, "verified"), ("test -f rate.sh", "claimed"), ("test $(pwd -P) = ROOT", "claimed")],
+    ids=["it turned green", "it was green before", "it fails in any copy"],
+)
+async def test_a_parent_lands_on_the_work_of_its_subtasks(root, check, proof):
+    lay_out(root, check.replace("ROOT", str(root)), more=STEPS)
+    async with Core(root) as core:
+        last = await core.play(turn("DONE", FIX), CURRENCY, "DONE")
+        assert (last.task, last.proof) == ("Double the rate", proof)
+        assert "Its subtasks are finished" in core.prompt
+    assert "[ ]" not in core.text("TASKS.md")
+
+
+async def test_a_parent_whose_check_still_fails_has_work_left(root):
+    lay_out(root, more=STEPS)
+    async with Core(root) as core:
+        await core.play(turn("DONE", write("rate.sh", "RATE=3\n")), CURRENCY, "DONE", turn("DONE", FIX))
+    assert [(each.verdict, each.proof) for each in core.turns[2:]] == [("false_done", None), ("done", "verified")]
+
+
+async def test_a_subtask_cannot_pass_its_parents_check_by_changing_it(root):
+    lay_out(root, more="  - [ ] Shorten tests/rate.sh\n")
+    async with Core(root) as core:
+        await core.play(turn("DONE", TO_TESTS_ALONE[0]), "DONE", "DONE", "DONE")
+    assert core.task("Shorten tests/rate.sh").state == "done"
+    assert core.task("Double the rate").is_open
+
+
+async def test_go_is_asked_to_name_the_tests_that_pass(root):
+    """The script stands in for go, and lists its tests as go does: those that pass only with -v."""
+    go = """. ./rate.sh
+    [ $RATE = 1 ] && { echo '--- FAIL: TestRate (0.00s)'; exit 1; }
+    [ "$2" = -v ] && echo '--- SKIP: TestRate (0.00s)'
+    printf 'ok  \\tshop\\t0.002s\\n'"""
+    lay_out(root, "PATH=.:$PATH && go test ./...")
+    put(root, {"go": f"#!/bin/sh\n{go}\n"})
+    (root / "go").chmod(0o755)
+    async with Core(root) as core:
+        last = await core.play(turn("DONE", FIX))
+    assert last.refused
+    assert "runs only 0 now" in last.reason

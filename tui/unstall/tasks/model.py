@@ -40,6 +40,7 @@ class Task:
     priority: int | None = None  # 0 is the most urgent
     check_is_agents: bool = False  # the agent proposed the check, so passing it is weaker proof
     is_own_question: bool = False  # the person put it in NEXT_HUMAN, so their answer is a decision
+    subtasks: tuple[str, ...] = ()  # the texts of those under it, at any depth
 
     @property
     def is_open(self) -> bool:

@@ -87,6 +87,10 @@ class ParsedTask:
         return [*self.prerequisites, *self.children]
 
     @property
+    def descendants(self) -> list["ParsedTask"]:
+        return [task for child in self.children for task in (child, *child.descendants)]
+
+    @property
     def can_start(self) -> bool:
         is_ready = self.state in RUNNABLE and not self.is_group
         return is_ready and all(other.is_finished for other in self.prerequisites)
@@ -186,6 +190,7 @@ class ParsedTask:
             priority=self.priority,
             check_is_agents=bool(checks) and not self.fields("check"),
             is_own_question=self.is_own_question,
+            subtasks=tuple(task.text for task in self.descendants),
         )
 
     def _for_subtasks(self, lines: list[str]) -> str:

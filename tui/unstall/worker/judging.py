@@ -19,6 +19,7 @@ from unstall.worker.interrupts import Interrupted, Interrupts
 from unstall.worker.live_settings import LiveSettings
 from unstall.worker.messages import Messages
 from unstall.worker.progress import OpenTask
+from unstall.worker.task_work import revisions_with_parts
 from unstall.worker.turn import PlayedTurn
 from unstall.workspace.patches import net_changes, with_text
 from unstall.workspace.store import Store
@@ -95,10 +96,8 @@ class Judging:
         return replace(evidence, refusal=ruling.refusal), ruling
 
     def _work(self, task: OpenTask) -> list[Change]:
-        """A task that was split is judged on its parts' work too."""
-        owners = (task.id, *(task.progress.parts or ()))
-        revisions = [revision for owner in owners for revision in self.store.of_task(owner, task.progress.start)]
-        changes = net_changes(self.store, sorted(revisions, key=lambda revision: revision.id))
+        revisions = revisions_with_parts(self.store, task)
+        changes = net_changes(self.store, revisions)
         by_hand = {revision.name for revision in revisions if revision.credit.author == "tool"}
         made = (c for c in changes if c.path in by_hand or c.path not in task.progress.check_outputs)
         asked = f"{task.words} {task.task.check}"

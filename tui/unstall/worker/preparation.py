@@ -16,6 +16,7 @@ from unstall.worker.jobs import Jobs
 from unstall.worker.progress import OpenTask, task_words
 from unstall.worker.regressions import ProjectCheckStopped, Regressions
 from unstall.worker.shelf import Shelf
+from unstall.worker.subtasks import count_work_of_subtasks
 from unstall.workspace.layout import Layout, mentions
 from unstall.workspace.snapshots import Snapshots
 
@@ -103,6 +104,7 @@ class Preparation:
         has_work = self._snapshots.store.has_revisions(task.id, progress.start)
         if check and check not in progress.first_checks and (denied := (await self._checks.run_first(task)).denied):
             return Prepared(denied=f"The sandbox stopped the check `{check}`: {denied}")
+        await count_work_of_subtasks(task, self._journal, self._snapshots.store, self._checks)
         try:
             warnings += await self._regressions.prepare(task, has_work=has_work)
         except ProjectCheckStopped as error:

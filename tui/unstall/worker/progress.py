@@ -24,7 +24,7 @@ class Progress:
     own_check: str = ""  # one that the agent named, for its own tests
     refused: Ruling | None = None  # the gate's last word, while the files are as it saw them
     sent_back: bool = False  # by the review
-    parts: tuple[int, ...] | None = None  # the tasks that the agent split it into, which it may do once
+    parts: tuple[int, ...] | None = None  # its landed subtasks, or what the agent split it into, which it may do once
 
     told: tuple[str, ...] = ()  # the person's messages
     shown_failure: int = 0  # the signature of the check's failure that its conversation holds

@@ -10,7 +10,7 @@ from unstall.text import some
 from unstall.worker.progress import OpenTask
 from unstall.workspace import patches
 from unstall.workspace.snapshots import Snapshots
-from unstall.workspace.store import Credit, Store
+from unstall.workspace.store import Credit, Revision, Store
 
 # After a change to one of these, installed packages or a database have changed too.
 _REACHES_OUTSIDE = re.compile(
@@ -26,6 +26,13 @@ class Moved:
 
 def work_since(store: Store, task_id: int, snapshot: int) -> list[Change]:
     return patches.net_changes(store, store.of_task(task_id, snapshot))
+
+
+def revisions_with_parts(store: Store, task: OpenTask) -> list[Revision]:
+    """The task's own, and those of the tasks that it is made of, oldest first."""
+    own = store.of_task(task.id, task.progress.start)
+    of_parts = [revision for part in task.progress.parts or () for revision in store.of_task(part, 0)]
+    return sorted((*own, *of_parts), key=lambda revision: revision.id)
 
 
 def best_work(store: Store, task: OpenTask) -> list[Change]:
