@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.worker import put
-from unstall import file_search
 from unstall.masking import MaskedValueError, Masker
 from unstall.settings import Settings
+from unstall.workspace import stamps
 from unstall.workspace.layout import Layout
 
 KEY = "made-up-9f8e7d6c5b4a"
@@ -78,7 +78,7 @@ def test_plain_settings_and_examples_stay_readable(root):
 
 @pytest.mark.parametrize("settled", [0, 2 * 10**9])
 def test_files_are_followed_as_they_change_and_old_values_stay_hidden(root, monkeypatch, settled):
-    monkeypatch.setattr(file_search, "SETTLED_NANOSECONDS", settled)
+    monkeypatch.setattr(stamps, "SETTLED_NANOSECONDS", settled)
     masker = masker_of(root, {".env": f"API_KEY={KEY}\n"})
     put(root, {".env": "API_KEY=rotated-1234\n", "new/app/.env": "API_KEY=another-5678\n"})
     masker.refresh()

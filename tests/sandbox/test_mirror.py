@@ -1,25 +1,23 @@
+import subprocess
+
 import pytest
 
-from unstall import file_search
+from support.file_clock import wait_for_the_file_clock
 from unstall.sandbox.git.mirror import Mirror
+from unstall.workspace import stamps
 
 
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     """A mirror that has listed its folders of loose objects, and trusts those listings at once."""
-    monkeypatch.setattr(file_search, "SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr(stamps, "SETTLED_NANOSECONDS", 0)
     source = tmp_path / "source"
     for name in ("objects/ab/one", "objects/cd/inner/two"):
         (source / name).parent.mkdir(parents=True)
         (source / name).write_text("whole")
     mirror = Mirror(source, tmp_path / "copy", lambda name: False)
     mirror.accept(mirror.differences())
-    # The clock that stamps files is coarse, and must move on before a change can show.
-    clock = tmp_path / "clock"
-    clock.touch()
-    listed_at = clock.stat().st_ctime_ns
-    while clock.stat().st_ctime_ns == listed_at:
-        clock.touch()
+    wait_for_the_file_clock(tmp_path)
     assert mirror.differences() == {}
     return mirror
 
@@ -36,6 +34,24 @@ def test_a_write_in_a_listed_folder_is_found(mirror, name, change):
 def test_a_removal_from_a_listed_folder_is_found(mirror):
     (mirror.source / "objects/ab/one").unlink()
     assert mirror.differences() == {"objects/ab/one": "removed"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm -r objects/ab; echo file > objects/ab",
+        "rm objects/ab/one; mkdir objects/ab/one; echo inner > objects/ab/one/inner",
+        "mv objects/cd objects/moved; ln -s moved objects/cd",
+        "cd ..; rm -r source; echo file > source",
+    ],
+)
+def test_the_copy_follows_a_file_that_becomes_a_folder_and_the_reverse(mirror, tmp_path, command):
+    subprocess.run(f"cp -R . ../first; {command}", shell=True, cwd=mirror.source, check=True)
+    for step in ("true", "rm -r source; mv first source"):
+        subprocess.run(step, shell=True, cwd=tmp_path, check=True)
+        mirror.accept(mirror.differences())
+        assert not mirror.differences()
+        assert not Mirror(mirror.source, mirror.copy, lambda name: False).differences()
 
 
 def test_the_objects_of_a_crowded_folder_are_linked_and_come_back(mirror):

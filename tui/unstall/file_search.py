@@ -2,25 +2,23 @@
 
 import logging
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from unstall.workspace.layout import CACHES
+from unstall.workspace.stamps import Stamp, settled_stamp
 
 log = logging.getLogger(__name__)
 
 MOST_FOLDERS = 10_000
 LARGEST_FILE = 1_000_000  # bytes
-# A folder's time is coarse, so a change just after it was listed can leave that time as it was.
-SETTLED_NANOSECONDS = 2 * 10**9
 
 
 @dataclass(frozen=True, slots=True)
 class _Listing:
-    stamp: tuple[int, ...] | None
+    stamp: Stamp | None
     found: tuple[str, ...] = ()
     subfolders: tuple[str, ...] = ()
 
@@ -42,38 +40,29 @@ class FileSearch:
         listings: dict[str, _Listing] = {}
         pending = deque(self._tops)
         while pending and len(listings) < self._most_folders:
-            if (folder := pending.popleft()) not in listings:
-                listings[folder] = self._listing(folder)
-                pending += listings[folder].subfolders
+            if (folder := pending.popleft()) in listings:
+                continue
+            stamp, listing = settled_stamp(folder), self._listings.get(folder)
+            if not (stamp and listing and listing.stamp == stamp):
+                listing = self._list(folder, stamp)
+            listings[folder] = listing
+            pending += listing.subfolders
         self._listings = listings
         return [Path(path) for listing in listings.values() for path in listing.found]
 
-    def _listing(self, folder: str) -> _Listing:
-        stamp = settled_stamp(folder)
-        if stamp and (known := self._listings.get(folder)) and known.stamp == stamp:
-            return known
+    def _list(self, folder: str, stamp: Stamp | None) -> _Listing:
         try:
-            entries = list(os.scandir(folder))
+            entries = {entry.name: entry for entry in os.scandir(folder)}
         except OSError as error:
             log.debug("Cannot list %s: %s", folder, error)
             return _Listing(None)
-        if folder not in self._tops and any(entry.name == "pyvenv.cfg" for entry in entries):
+        if "pyvenv.cfg" in entries and folder not in self._tops:
             return _Listing(stamp)
-        name = os.path.basename(folder)
-        found = sorted(entry.path for entry in entries if self._is_wanted(name, entry.name))
-        inner = [entry.path for entry in entries if entry.name not in CACHES and entry.is_dir(follow_symlinks=False)]
-        return _Listing(stamp, tuple(found), tuple(sorted(inner)))
-
-
-def settled_stamp(path: str | Path) -> tuple[int, ...] | None:
-    """A value that any change to the file or folder alters. None if it is missing, or changed too lately to tell."""
-    try:
-        facts = os.stat(path)
-    except OSError:
-        return None
-    if time.time_ns() - facts.st_ctime_ns < SETTLED_NANOSECONDS:
-        return None
-    return facts.st_ino, facts.st_size, facts.st_ctime_ns
+        folder_name = os.path.basename(folder)
+        found = [entry.path for name, entry in entries.items() if self._is_wanted(folder_name, name)]
+        folders = (entry for entry in entries.values() if entry.is_dir(follow_symlinks=False))
+        subfolders = [entry.path for entry in folders if entry.name not in CACHES]
+        return _Listing(stamp, tuple(sorted(found)), tuple(sorted(subfolders)))
 
 
 def read_small_file(path: Path) -> bytes:

@@ -34,15 +34,17 @@ _ORDINARY = re.compile(r".{0,7}|[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|[\d.]{1,11}|~?(/[a
 _NO_VALUE = re.compile(r".{0,3}|true|false|none|null|\$\{?\w+\}?|\$\(.*|[~.]*/[a-z0-9_./-]*", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*[A-Za-z])(?=.*\d)\S{12,}|(?=.*[a-z][A-Z].*[a-z][A-Z])\S{16,}")
 
+# Each file of a workspace is tried against these. As one pattern, they would take several times as long.
 _SECRET_FILE = re.compile(
-    r"\.env([._-].*)?|.*\.env|\.(envrc|flaskenv|npmrc|pypirc|netrc|pgpass|git-credentials|secrets?)|\.dev\.vars"
-    r"|id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.*\.(pem|key|p8|secrets?|token|tfvars)"
-    r"|\.?(secrets?|credentials)|(.*[._-])?(secrets?|credentials|service[_-]?account)([._-].*)?\.(json|ya?ml|toml|ini|txt)",
-    re.IGNORECASE,
+    r"\.env([._-].*)?|\.(envrc|flaskenv|npmrc|pypirc|netrc|pgpass|git-credentials|dev\.vars)"
+    r"|id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|\.?(secrets?|credentials)"
 )
+_SECRET_SUFFIXES = (".env", ".pem", ".key", ".p8", ".secret", ".secrets", ".token", ".tfvars")
+_SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".txt")
+_SECRET_WORD = re.compile(r"(^|[._-])(secrets?|credentials|service[_-]?account)[._-]")
 _SECRET_FOLDERS = ("secrets", ".secrets")
 _PLAIN_FILE = re.compile(r"[^.]+(\.(txt|json|ya?ml|toml|ini))?")
-_EXAMPLE = re.compile(r"(^|[._-])(example|sample|template|tmpl|dist|schema|readme)($|[._-])", re.IGNORECASE)
+_EXAMPLE = re.compile(r"(^|[._-])(example|sample|template|tmpl|dist|schema|readme)($|[._-])")
 
 # One pattern reads the settings of env, INI, TOML, YAML and JSON files. A parser would give the values as loaded, and
 # what must be hidden is how they are written.
@@ -64,7 +66,13 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def is_secret_file(folder: str, name: str) -> bool:
-    is_match = _SECRET_FILE.fullmatch(name) or (folder in _SECRET_FOLDERS and _PLAIN_FILE.fullmatch(name))
+    name = name.lower()
+    is_match = (
+        name.endswith(_SECRET_SUFFIXES)
+        or _SECRET_FILE.fullmatch(name)
+        or (name.endswith(_SETTINGS_SUFFIXES) and _SECRET_WORD.search(name))
+        or (folder in _SECRET_FOLDERS and _PLAIN_FILE.fullmatch(name))
+    )
     return bool(is_match) and not _EXAMPLE.search(name)
 
 

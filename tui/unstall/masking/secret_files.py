@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from unstall.file_search import FileSearch, enclosing_work_tree, read_small_file, settled_stamp
+from unstall.file_search import FileSearch, enclosing_work_tree, read_small_file
 from unstall.masking.recognising import Secret, is_secret_file, secrets_in_file, secrets_in_urls
 from unstall.workspace.files import decode
+from unstall.workspace.stamps import Stamp, settled_stamp
 
 
 class SecretFiles:
@@ -13,7 +14,7 @@ class SecretFiles:
         # Commands can read the whole of the repository that a workspace is part of.
         tops = [top for folder in folders for top in (folder, enclosing_work_tree(folder)) if top]
         self._search = FileSearch(tops, _is_wanted, most_folders)
-        self._stamps: dict[Path, tuple[int, ...] | None] = {}
+        self._stamps: dict[Path, Stamp | None] = {}
 
     @property
     def paths(self) -> list[Path]:

@@ -1,4 +1,4 @@
-"""What tells, without reading a file, that it may have changed."""
+"""The stamps of all a workspace's files, in little memory."""
 
 import marshal
 import os
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from unstall.workspace.ignores import join
+from unstall.workspace.stamps import stamp_of
 
 Signatures = dict[str, bytes]  # by folder: its files and their signatures, packed into a third of a dict's memory
 
 
-def signature(info: os.stat_result) -> int:
-    """Differs after any edit: a program can set mtime back, but not ctime."""
-    return hash((info.st_ctime_ns, info.st_mtime_ns, info.st_size, info.st_ino))
+def signature(facts: os.stat_result) -> int:
+    return hash(stamp_of(facts))
 
 
 def pack(files: dict[str, int]) -> bytes:

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from unstall.file_search import FileSearch, enclosing_work_tree, read_small_file, settled_stamp
+from unstall.file_search import FileSearch, enclosing_work_tree, read_small_file
 from unstall.sandbox.git.program import Git, at
+from unstall.workspace.stamps import Stamp, settled_stamp
 
 _SUBMODULE_MODE = "160000"
 _DEEPEST = 10  # git's own limit for includes, and far more than submodules need
@@ -66,7 +67,7 @@ class GitFolderSearch:
         self._git = git
         self._tops = tuple(tops)
         self._search = FileSearch(self._tops, lambda _, name: name.lower() in (".git", "head"))
-        self._submodules: dict[Path, tuple[object, list[str]]] = {}
+        self._submodules: dict[Path, tuple[Stamp | None, list[str]]] = {}
 
     def work_trees(self) -> list[Path]:
         """Those that hold, are or lie in the workspace. A bare repository stands for itself."""

@@ -109,9 +109,9 @@ class GitGuard:
             if kind == "fixed":
                 yield path
             elif kind == "main":
-                packs = [name for name in mirror.names if name.endswith(".pack")]
+                packs = mirror.names_ending(".pack")
                 large = [name for name in packs if (mirror.copy / name).stat().st_size > LARGEST_COPY]
-                pointers = [name for name in mirror.names if name.endswith(("/commondir", "/config.worktree"))]
+                pointers = mirror.names_ending("/commondir", "/config.worktree")
                 yield from (path / name for name in (*_READ_ONLY, *large, *pointers))
 
     def _mend(self, path: Path, read_only: Collection[Path]) -> list[str]:
@@ -145,7 +145,7 @@ class GitGuard:
 
     def _mend_git_folder(self, kind: Kind, mirror: Mirror, differences: Differences) -> list[str]:
         git, shown = self._git, self._layout.name(mirror.source)
-        is_known = "HEAD" in mirror.names and kind != "made"
+        is_known = mirror.holds("HEAD") and kind != "made"
         was_deleted = is_known and "removed" in (differences.get("HEAD"), differences.get("config"))
         planted = take_out_planted(git, mirror, differences, self.policy.can_write, self._set_aside)
         notices = [self._planted_notice([mirror.source / name for name in planted])] if planted else []

@@ -5,13 +5,12 @@ import os
 import re
 import shutil
 import stat
-import time
-from collections.abc import Callable, Iterable
-from itertools import groupby
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from unstall.file_search import SETTLED_NANOSECONDS, settled_stamp
+from unstall.workspace.stamps import OpenFolder, Stamp, is_settled, settled_stamp, stamp_of
 
 log = logging.getLogger(__name__)
 
@@ -26,143 +25,173 @@ _LOOSE_OBJECTS = re.compile(r"objects/[0-9a-f]{2}/")
 # git packs loose objects at about 27 in each folder, unless it is told not to. Past this many, copying and checking
 # each would take seconds for every command, so they get hard links, and only their removal is seen.
 _CROWDED = 64
-
-_Stamp = tuple[int, int, int]
+_LINKING_THREADS = 2  # Linking is nearly all the kernel's time, during which another thread can run.
 
 
 class _Listing(NamedTuple):
-    stamp: tuple[int, ...]
-    names: list[str]
+    files: list[str]
+    subfolders: list[str]
+    is_crowded: bool = False
+    stamp: Stamp | None = None  # the folder's, if the listing holds for as long as that does
 
 
 class Mirror:
+    """Files are named from the top. A folder's name ends in a slash, and that of the top is empty."""
+
     def __init__(self, source: Path, copy: Path, is_left_out: Callable[[str], bool]) -> None:
-        """`is_left_out` is given the name of each file, and of each folder with a slash after it."""
+        """`is_left_out` is given the name of each file and of each folder."""
         self.source = source
         self.copy = copy
         self._is_left_out = is_left_out
-        self._listings: dict[str, _Listing] = {}
-        self._crowded: set[str] = set()  # folders, by their whole paths
-        # How each file looked when it last agreed with its copy. None: only comparing the two can tell.
-        self._stamps: dict[str, _Stamp | None] = dict.fromkeys(self._files(copy))
+        self._listings: dict[str, _Listing] = {}  # of the source's folders
+        # By folder, how each copied file looked when it last agreed with its copy. None: only comparing them can tell.
+        self._stamps: dict[str, dict[str, Stamp | None]] = {
+            folder: dict.fromkeys(listing.files) for folder, listing in self._walk(copy, {})
+        }
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._stamps)
+    def holds(self, name: str) -> bool:
+        return name in self._stamps.get(_folder_of(name), ())
+
+    def names_ending(self, *endings: str) -> list[str]:
+        """Loose objects are left out."""
+        folders = (names for folder, names in self._stamps.items() if not _LOOSE_OBJECTS.fullmatch(folder))
+        return [name for names in folders for name in names if name.endswith(endings)]
 
     def differences(self) -> Differences:
-        present = self._files(self.source)
-        found: Differences = dict.fromkeys(self._stamps.keys() - present.keys(), "removed")
-        for name, facts in present.items():
-            if name not in self._stamps:
-                found[name] = "added"
-            elif facts and self._stamps[name] != (stamp := (facts.st_ino, facts.st_size, facts.st_ctime_ns)):
-                if not _are_alike(self.source / name, self.copy / name):
-                    found[name] = "changed"
-                elif time.time_ns() - facts.st_ctime_ns > SETTLED_NANOSECONDS:
-                    self._stamps[name] = stamp
+        self._listings = dict(self._walk(self.source, self._listings))
+        found: Differences = {}
+        for folder in {**self._listings, **self._stamps}:
+            listing, copied = self._listings.get(folder, _Listing([], [])), self._stamps.get(folder, {})
+            if listing.files != list(copied):
+                found |= dict.fromkeys(copied.keys() - listing.files, "removed")
+                found |= dict.fromkeys([name for name in listing.files if name not in copied], "added")
+            if not listing.is_crowded:
+                found |= self._overwritten([name for name in listing.files if name in copied], copied)
+        return found
+
+    def _overwritten(self, names: list[str], stamps: dict[str, Stamp | None]) -> Differences:
+        """Each file has to be looked at, since writing into one leaves no mark on its folder."""
+        found: Differences = {}
+        source = str(self.source)
+        for name in names:
+            try:
+                facts = os.lstat(_path(source, name))
+            except FileNotFoundError:
+                found[name] = "removed"
+                continue
+            if stamps[name] == stamp_of(facts):
+                continue
+            if not _are_alike(self.source / name, self.copy / name):
+                found[name] = "changed"
+            elif is_settled(facts):
+                stamps[name] = stamp_of(facts)
         return found
 
     def last_change(self) -> float:
-        return max((facts.st_ctime for facts in self._files(self.source).values() if facts), default=0)
+        listings = (listing for _, listing in self._walk(self.source, self._listings) if not listing.is_crowded)
+        paths = (self.source / name for listing in listings for name in listing.files)
+        return max((path.lstat().st_ctime for path in paths if os.path.lexists(path)), default=0)
 
     def accept(self, differences: Differences) -> None:
         """Brings the copy into line with the source."""
-        linked = self._link_crowded(name for name, change in differences.items() if change == "added")
-        for name in sorted(differences.keys() - linked, key=lambda name: differences[name] != "removed"):
-            remove(self.copy / name)
-            self._stamps.pop(name, None)
-            if differences[name] == "removed":
-                continue
-            try:
-                _duplicate(self.source / name, self.copy / name)
-                self._stamps[name] = None
-            except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
-                log.debug("Cannot keep a copy of %s: %s", self.source / name, error)
+        wanted: dict[str, list[str]] = {}
+        for name, change in differences.items():
+            if change != "added":
+                remove(self.copy / name)
+                self._stamps.get(_folder_of(name), {}).pop(name, None)
+            if change != "removed":
+                wanted.setdefault(_folder_of(name), []).append(name)
+        if crowded := [folder for folder, listing in self._listings.items() if listing.is_crowded and folder in wanted]:
+            with ThreadPoolExecutor(_LINKING_THREADS) as pool:
+                list(pool.map(self._link, crowded, [wanted[folder] for folder in crowded]))
+        for folder, names in wanted.items():
+            copied = self._stamps.setdefault(folder, {})
+            self._copy([name for name in names if name not in copied], copied)
 
-    def _link_crowded(self, added: Iterable[str]) -> set[str]:
-        """Returns the names that it linked."""
-        source, copy, linked = f"{self.source}/", f"{self.copy}/", set()
-        for folder, names in groupby(added, _folder_of):
-            if source + folder not in self._crowded:
-                continue
-            try:
-                os.makedirs(copy + folder, exist_ok=True)
+    def _link(self, folder: str, names: list[str]) -> None:
+        linked = self._stamps.setdefault(folder, {})
+        try:
+            (self.copy / folder).mkdir(parents=True, exist_ok=True)
+            with OpenFolder(self.source / folder) as source, OpenFolder(self.copy / folder) as copy:
                 for name in names:
-                    os.link(source + name, copy + name, follow_symlinks=False)
-                    self._stamps[name] = None
-                    linked.add(name)
-            except OSError as error:
-                log.debug("Cannot link the files of %s, so they are copied: %s", folder, error)
-        return linked
+                    entry = name.removeprefix(folder)
+                    os.link(entry, entry, src_dir_fd=source, dst_dir_fd=copy, follow_symlinks=False)
+                    linked[name] = None
+        except OSError as error:
+            log.debug("Cannot link the files of %s, so they are copied: %s", folder, error)
+
+    def _copy(self, names: list[str], stamps: dict[str, Stamp | None]) -> None:
+        for name in names:
+            source, copy = _path(str(self.source), name), _path(str(self.copy), name)
+            try:
+                facts = os.lstat(source)
+                _duplicate(source, copy, facts.st_size)
+                stamps[name] = stamp_of(facts) if is_settled(facts) else None
+            except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
+                log.debug("Cannot keep a copy of %s: %s", source, error)
 
     def put_back(self, name: str) -> None:
         """Brings one file of the source into line with the copy. No link on the way to it is followed."""
         for above in reversed(Path(name).parents):
             folder = self.source / above
-            if folder.is_symlink() or not folder.is_dir():
-                if name not in self._stamps:
+            if not _is_real_folder(folder):
+                if not self.holds(name):
                     return
                 remove(folder)
                 folder.mkdir(parents=True)
             _open_to_owner(str(folder))
         remove(self.source / name)
-        if name in self._stamps:
-            _duplicate(self.copy / name, self.source / name)
+        if self.holds(name):
+            copy = self.copy / name
+            _duplicate(str(copy), str(self.source / name), copy.lstat().st_size)
 
-    def _files(self, top: Path) -> dict[str, os.stat_result | None]:
-        """Each file is looked at each time, unless its folder is crowded: overwriting one leaves no other mark."""
-        if os.path.islink(top) or not os.path.isdir(top):
-            return {".": os.lstat(top)} if os.path.lexists(top) else {}
-        start = f"{top}/"
-        found: dict[str, os.stat_result | None] = dict.fromkeys(self._names_in(start, ""))
-        crowded = {path.removeprefix(start) for path in self._crowded}
-        for name in [name for name in found if _folder_of(name) not in crowded]:
-            try:
-                found[name] = os.lstat(start + name)
-            except FileNotFoundError:
-                log.debug("%s%s has just gone", start, name)
-                del found[name]
-        return found
+    def _walk(self, top: Path, earlier: dict[str, _Listing]) -> Iterator[tuple[str, _Listing]]:
+        """Each folder at any depth, with its listing. Those in `earlier` that still hold are used again."""
+        if not _is_real_folder(top):
+            yield "", _Listing(["."] if os.path.lexists(top) else [], [])
+            return
+        pending = [""]
+        while pending:
+            folder = pending.pop()
+            path, listing = f"{top}/{folder}", earlier.get(folder)
+            stamp = settled_stamp(path) if _LOOSE_OBJECTS.fullmatch(folder) else None
+            if not (stamp and listing and listing.stamp == stamp):
+                listing = self._list(path, folder, stamp)
+            pending += listing.subfolders
+            yield folder, listing
 
-    def _names_in(self, start: str, folder: str) -> list[str]:
-        """The files at any depth under `folder`, which is empty or ends in a slash, as `start` does."""
-        path = start + folder
-        stamp = settled_stamp(path) if _LOOSE_OBJECTS.fullmatch(folder) else None
-        if stamp and (known := self._listings.get(path)) and known.stamp == stamp:
-            return known.names
+    def _list(self, path: str, folder: str, stamp: Stamp | None) -> _Listing:
         try:
             _open_to_owner(path)
             entries = list(os.scandir(path))
         except OSError as error:
             log.debug("Cannot list %s: %s", path, error)
-            return []
-        names = []
-        for entry in entries:
-            name = folder + entry.name
-            if entry.is_dir(follow_symlinks=False):
-                stamp = None  # A folder's stamp says nothing of the folders inside it.
-                if not self._is_left_out(f"{name}/"):
-                    names += self._names_in(start, f"{name}/")
-            elif not self._is_left_out(name):
-                names.append(name)
-        # A link among them would be the person's git reading from somewhere else, which must be seen.
-        is_crowded = len(entries) > _CROWDED and all(entry.is_file(follow_symlinks=False) for entry in entries)
-        if is_crowded and _LOOSE_OBJECTS.fullmatch(folder):
-            self._crowded.add(path)
-        else:
-            self._crowded.discard(path)
-        if stamp:
-            self._listings[path] = _Listing(stamp, names)
-        return names
+            return _Listing([], [])
+        files = [folder + entry.name for entry in entries if not entry.is_dir(follow_symlinks=False)]
+        subfolders = [f"{folder}{entry.name}/" for entry in entries if entry.is_dir(follow_symlinks=False)]
+        is_crowded = (
+            len(entries) > _CROWDED
+            and bool(_LOOSE_OBJECTS.fullmatch(folder))
+            # A link among them would be the person's git reading from somewhere else, which must be seen.
+            and all(entry.is_file(follow_symlinks=False) for entry in entries)
+        )
+        return _Listing(self._wanted(files), self._wanted(subfolders), is_crowded, stamp)
+
+    def _wanted(self, names: list[str]) -> list[str]:
+        return [name for name in names if not self._is_left_out(name)]
 
 
 def _folder_of(name: str) -> str:
     return name[: name.rfind("/") + 1]
 
 
+def _path(top: str, name: str) -> str:
+    """As text, since making a Path costs more than looking at the file does."""
+    return top if name == "." else f"{top}/{name}"
+
+
 def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
+    if _is_real_folder(path):
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()
@@ -172,15 +201,22 @@ def is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
+def _is_real_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
 def _open_to_owner(folder: str) -> None:
     """A command could hide a hook, or keep it from being removed, by the mode of its folder."""
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK) and (facts := os.stat(folder)).st_uid == os.geteuid():
         os.chmod(folder, facts.st_mode | stat.S_IRWXU)
 
 
-def _duplicate(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if source.lstat().st_size > LARGEST_COPY:
+def _duplicate(source: str, target: str, size: int) -> None:
+    if os.path.lexists(target):
+        remove(Path(target))
+    elif not os.path.isdir(folder := os.path.dirname(target)):
+        os.makedirs(folder)
+    if size > LARGEST_COPY:
         try:
             os.link(source, target)
             return
