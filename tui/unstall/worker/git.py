@@ -6,7 +6,7 @@ import shlex
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from unstall.errors import UnstallError
@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 _SECONDS = 120
 _MOST_REPOSITORIES = 20
 _MOST_COMMITS = 100
+_MOST_PATHS_NAMED = 25  # to git, so that it need not list a whole tree. That many fit in a command at any length.
+_REMEMBERED_BYTES = 1_000_000
 _UNDER_WAY = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -53,6 +55,8 @@ class _Asked:
     head: Head
     folder: str  # git's own
     stamp: list[int]
+    # By commit and name. These go with the answer, since a checkout or a new setting changes git's folder too.
+    contents: dict[tuple[str, str], bytes] = field(default_factory=dict)
 
 
 class Git:
@@ -182,8 +186,15 @@ class Git:
 
     async def contents(self, repository: str, commit: str, names: Collection[str]) -> dict[str, bytes]:
         """What the files hold in the commit, as a checkout would write them. Those that it lacks are left out."""
-        entries = await self._entries(repository, commit, names)
-        return await self._check_out(repository, entries.values(), names) if entries else {}
+        await self.head(repository)
+        known = self._last_heads[repository].contents if repository in self._last_heads else {}
+        found = {name: known[commit, name] for name in names if (commit, name) in known}
+        if entries := await self._entries(repository, commit, [name for name in names if name not in found]):
+            found |= await self._check_out(repository, entries.values(), entries)
+            known |= {(commit, name): data for name, data in found.items()}
+        if sum(map(len, known.values())) > _REMEMBERED_BYTES:
+            known.clear()
+        return found
 
     async def modes(self, repository: str, commit: str, names: Collection[str]) -> dict[str, int]:
         entries = await self._entries(repository, commit, names)
@@ -191,8 +202,9 @@ class Git:
 
     async def _entries(self, repository: str, commit: str, names: Collection[str]) -> dict[str, str]:
         """The line that `git ls-tree` gives for each of the files."""
-        listed = await self.ask(repository, f"git ls-tree -rz {commit}") if commit and names else ""
         by_path = {self.path(repository, name): name for name in names}
+        paths = shlex.join(by_path) if len(by_path) <= _MOST_PATHS_NAMED else ""
+        listed = await self.ask(repository, f"git ls-tree -rz {commit} -- {paths}") if commit and names else ""
         return {by_path[path]: entry for entry in listed.split("\0") if (path := entry.partition("\t")[2]) in by_path}
 
     async def _check_out(self, repository: str, lines: Iterable[str], names: Collection[str]) -> dict[str, bytes]:
