@@ -1,5 +1,6 @@
 import os
 import queue
+import random
 import shutil
 import subprocess
 import time
@@ -8,12 +9,14 @@ from dataclasses import replace
 
 import pytest
 
+from support.file_clock import wait_for_the_file_clock
 from support.worker import put
 from unstall.errors import UnstallError
 from unstall.records import Action, Edit
 from unstall.settings import Settings
 from unstall.worker.task_work import take_out
 from unstall.worker.turn_edits import TurnEdits
+from unstall.workspace import scan, stamps
 from unstall.workspace.layout import Layout
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Credit, Store
@@ -170,3 +173,53 @@ def test_the_watcher_follows_new_folders_and_leaves_out_ignored_ones(root):
             put(root, {"node_modules/x/i.js": name, name: "1"})
             while (path := seen.get(timeout=60)) != root / name:
                 assert "node_modules" not in path.parts
+
+
+@pytest.fixture(params=["one process", "two processes", "a second process that fails"])
+def as_in_a_large_workspace(request, monkeypatch):
+    monkeypatch.setattr(stamps, "SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr(scan, "FILES_WORTH_A_RECHECK", 0)
+    if request.param != "one process":
+        monkeypatch.setattr(scan, "FILES_WORTH_TWO_PROCESSES", 0)
+        monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    if request.param == "a second process that fails":
+        monkeypatch.setattr(scan, "_RECHECK", "raise SystemExit(1)")
+    return request.param
+
+
+def test_a_scan_that_trusts_its_last_listings_finds_what_a_fresh_one_does(root, as_in_a_large_workspace):
+    put(root, {f"{folder}/{name}.py": "1\n" for folder in ("a", "b", "c/inner", "caf\udce9") for name in "xy"})
+    scanner = scan.Scanner(layout_of(root))
+    found = scanner.scan({})
+    for command in (
+        "true",
+        "for file in */x.py; do touch -r $file ../stamp; echo 2 > $file; touch -r ../stamp $file; done",
+        "touch a/new b/new",
+        "rm a/x.py b/x.py",
+        "mkdir a/.git b/fresh; touch b/fresh/z.py",
+        "rm a/y.py; mkdir a/y.py; touch a/y.py/z.py",
+        "mv c/inner c/moved; ln -s moved c/inner",
+        "mv a old; mv b a; mv old b",
+    ):
+        wait_for_the_file_clock(root.parent)
+        subprocess.run(command, shell=True, cwd=root, check=True)
+        found, fresh = scanner.scan(found), scan.Scanner(layout_of(root))
+        assert found == fresh.scan({}) and scanner.repositories == fresh.repositories, command
+
+
+def test_a_folder_that_has_not_changed_is_not_listed_again(root, monkeypatch, as_in_a_large_workspace):
+    put(root, {f"{folder}/x.py": "" for folder in ("a", "b", "caf\udce9", "caf\udce8")})
+    scanner, listed, scandir = scan.Scanner(layout_of(root)), [], os.scandir
+    found = scanner.scan({})
+    monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
+    assert scanner.scan(found) == found
+    assert len(listed) == (5 if "fails" in as_in_a_large_workspace else 0)
+
+
+def test_the_first_snapshot_keeps_the_small_files_and_names_those_that_do_not_fit(root, store):
+    sizes = {"large": 450_000, **{f"small/{number}": 1_000 for number in range(100)}}
+    put(root, {name: random.Random(name).randbytes(size) for name, size in sizes.items()})
+    snapshots = Snapshots(layout_of(root), store, 1)
+    snapshots.take()
+    assert snapshots.not_kept == ["large"] and store.size <= 500_000
+    assert all(store.data(store.current(name)) == (root / name).read_bytes() for name in sizes if name != "large")

@@ -74,6 +74,10 @@ class Shell:
         return self._temporary
 
     @property
+    def is_busy(self) -> bool:
+        return self._one_at_a_time.locked()
+
+    @property
     def has_jobs(self) -> bool:
         """Whether a background job of an earlier command still runs."""
         return self._session.has_jobs

@@ -115,7 +115,7 @@ def _assemble(
     worker = Worker(
         Dispatcher(backlog, schedule, budget, journal, snapshots, agent, settings, status, alerts, interrupts),
         Recovery(journal, recorder, snapshots, guard, backlog, aftermath),
-        Preparation(snapshots, jobs, git, journal, shelf, checks, regressions),
+        Preparation(snapshots, shell, jobs, git, journal, shelf, checks, regressions),
         Requests(agent, prompts, checks, shell, backlog, messages, journal, recorder, status),
         TurnPlayer(runner, jobs, snapshots, guard, aftermath, journal, recorder, interrupts, settings),
         Judging(snapshots.store, checks, gate, AgentHealth(journal, agent), messages, interrupts, settings),

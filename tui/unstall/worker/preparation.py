@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from unstall.database import Damaged
 from unstall.errors import UnstallError
 from unstall.journal.store import Journal
+from unstall.sandbox import Shell
 from unstall.tasks import Task
 from unstall.worker.checks import Checks
 from unstall.worker.git import Git, Head
@@ -23,7 +24,7 @@ from unstall.workspace.snapshots import Snapshots
 log = logging.getLogger(__name__)
 
 _FREE_BYTES = 1_000_000
-_READ_AT_ONCE = 15_000  # bytes of signatures, which is about 500 files
+_READ_AT_ONCE = 500  # files
 _PINNING_PAUSE = 0.05
 
 
@@ -45,6 +46,7 @@ class Preparation:
     def __init__(
         self,
         snapshots: Snapshots,
+        shell: Shell,
         jobs: Jobs,
         git: Git,
         journal: Journal,
@@ -53,6 +55,7 @@ class Preparation:
         regressions: Regressions,
     ) -> None:
         self._snapshots = snapshots
+        self._shell = shell
         self._jobs = jobs
         self._git = git
         self._journal = journal
@@ -70,7 +73,7 @@ class Preparation:
         is_new = snapshots.scanner.follow(named)
         if snapshots.is_first:
             found = snapshots.scan()
-            is_large = sum(map(len, found.values())) > _READ_AT_ONCE
+            is_large = snapshots.scanner.file_count > _READ_AT_ONCE
             snapshots.take_first(found, await self._git.unchanged_files() if is_large else {})
         elif snapshots.is_due or is_new:
             snapshots.take(self._jobs.credit)
@@ -89,6 +92,8 @@ class Preparation:
         try:
             while name := self._snapshots.pin_some(name):
                 await asyncio.sleep(_PINNING_PAUSE)
+                while self._shell.is_busy:  # The guard of .git runs in a thread, which this work would slow.
+                    await asyncio.sleep(_PINNING_PAUSE)
         except (OSError, sqlite3.Error, Damaged) as error:
             log.warning("Files that git has are not all in the snapshots: %s", error)
 

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from unstall.errors import UnstallError
 
+DRAFT_SUFFIX = ".unstall-tmp"
+
 _ORDERED = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 # One for each script: a short file gives too little to tell one Latin code page from another.
 _LEGACY = ["cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"]
@@ -71,7 +73,7 @@ def write_atomically(path: Path, data: bytes, *, replacing: bytes | None = None,
 
 def draft_beside(path: Path) -> Path:
     """A fresh name in the same folder, which no scan or watch counts as a change."""
-    return path.with_name(f".{secrets.token_hex(6)}.unstall-tmp")
+    return path.with_name(f".{secrets.token_hex(6)}{DRAFT_SUFFIX}")
 
 
 def stays_inside(root: Path, path: Path) -> bool:

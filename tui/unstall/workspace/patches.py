@@ -52,14 +52,12 @@ def changed_by_others(store: Store, revisions: Iterable[Revision]) -> list[str]:
 
 def _runs(revisions: Iterable[Revision]) -> dict[str, list[Change]]:
     """Each file's revisions, joined wherever nobody else came between them."""
-    by_name: dict[str, list[Change]] = {}
+    ends: dict[str, list[tuple[Version | None, Version | None]]] = {}
     for revision in revisions:
-        runs = by_name.setdefault(revision.name, [])
-        if runs and runs[-1].after == revision.before:
-            runs[-1] = replace(runs[-1], after=revision.after)
-        else:
-            runs.append(Change(revision.name, "work", revision.before, revision.after))
-    return by_name
+        runs = ends.setdefault(revision.name, [])
+        goes_on = runs and runs[-1][1] == revision.before
+        runs.append((runs.pop()[0] if goes_on else revision.before, revision.after))
+    return {name: [Change(name, "work", *run) for run in runs] for name, runs in ends.items()}
 
 
 def merge_versions(

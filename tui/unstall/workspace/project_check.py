@@ -1,11 +1,14 @@
 """Finds a project's usual check from its files. Nothing is run."""
 
+import fnmatch
 import json
 import logging
+import os
 import re
 import shlex
 import shutil
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 log = logging.getLogger(__name__)
@@ -93,20 +96,25 @@ def _in_virtual_environment(folder: Path, program: str) -> str:
 
 def _files(folder: Path, *patterns: str) -> Iterator[Path]:
     """The project's own files that match a pattern, the shallowest first."""
-    level = [folder]
+    is_match = re.compile("|".join(map(fnmatch.translate, patterns))).match
+    level = [str(folder)]
     for _ in range(_SOURCE_DEPTH):
         entries = [entry for parent in level for entry in _entries(parent)]
-        matches = [entry for entry in entries if any(map(entry.match, patterns))]
-        yield from matches[:_MOST_FILES]
-        level = [entry for entry in entries if entry.name not in _NOT_SOURCE and entry.is_dir()][:_MOST_FILES]
+        yield from [Path(entry) for entry in entries if is_match(entry.name)][:_MOST_FILES]
+        folders = (entry.path for entry in entries if entry.name not in _NOT_SOURCE and _is_folder(entry))
+        level = list(islice(folders, _MOST_FILES))
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
-        return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+        return sorted((entry for entry in os.scandir(folder) if entry.name[0] != "."), key=lambda entry: entry.name)
     except OSError as error:
         log.debug("Cannot list %s: %s", folder, error)
         return []
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # A loop of links makes `is_dir` raise.
 
 
 def _text(file: Path) -> str:

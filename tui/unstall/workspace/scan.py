@@ -1,20 +1,41 @@
 """Walks the workspace, and gives the signature of every file that a snapshot holds."""
 
 import logging
+import marshal
 import os
 import stat
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from unstall.errors import UnstallError
+from unstall.workspace import recheck
 from unstall.workspace.ignores import Ignores, join, parent
 from unstall.workspace.layout import Layout
 from unstall.workspace.signatures import Signatures, files_in, pack, signature
+from unstall.workspace.stamps import OpenFolder, Stamp, settled_stamp
 
 log = logging.getLogger(__name__)
 
 MOST_FILES = 1_000_000
 MOST_IN_IGNORED_FOLDER = 1_000  # A fuller one is a build's output, or holds dependencies.
 _MOST_FOLLOWED = 2_000
+# A smaller workspace is listed whole each time: that is quick, and needs no trust in the times of folders.
+FILES_WORTH_A_RECHECK = 1_000
+FILES_WORTH_TWO_PROCESSES = 20_000
+_PACKAGES = str(Path(__file__).parents[2])
+_RECHECK = f"import sys; sys.path.append(sys.argv[1]); import {recheck.__name__} as recheck; recheck.main()"
+
+
+class _Listing(NamedTuple):
+    packed: bytes  # the signatures of the folder's files
+    file_count: int
+    subfolders: tuple[str, ...] = ()
+    is_repository: bool = False
+    stamp: Stamp | None = None  # the folder's own, if it had settled
 
 
 class Scanner:
@@ -25,6 +46,7 @@ class Scanner:
         self._layout = layout
         self._roomy: set[str] = set()
         self._followed: dict[str, None] = {}
+        self._listings: dict[str, _Listing] = {}
 
     def follow(self, names: Iterable[str]) -> bool:
         """Scans these files and folders from now on, even in a place that is left out. Says if that adds any."""
@@ -34,22 +56,39 @@ class Scanner:
 
     def scan(self, last: Signatures) -> Signatures:
         self._layout.require_folders()
-        self.repositories = []
-        found: Signatures = {}
+        unchanged = self._unchanged_folders()
+        listings: dict[str, _Listing] = {}
         folders = [name for name in self._followed if os.path.isdir(self._layout.root / name)]
         folders += [self._layout.name(folder) for folder in self._layout.folders]
         total = 0
         while folders:
-            folder = folders.pop()
-            if folder in found or (files := self._files_in(folder, folders, last)) is None:
+            if (folder := folders.pop()) in listings:
                 continue
-            packed = pack(files)
-            found[folder] = last[folder] if last.get(folder) == packed else packed  # Sharing halves the memory.
-            if (total := total + len(files)) > MOST_FILES:
+            if not (listing := self._listings[folder] if folder in unchanged else self._list_if_there(folder, last)):
+                continue
+            listings[folder] = listing
+            for subfolder in listing.subfolders:
+                folders += self._subfolders(subfolder)
+            if (total := total + listing.file_count) > MOST_FILES:
                 raise UnstallError(
                     f"The workspace has over {MOST_FILES:,} files. Add its large folders to the `ignore` setting."
                 )
+        self._listings = listings
+        self.repositories = [folder for folder, listing in listings.items() if listing.is_repository]
+        found = {folder: listing.packed for folder, listing in listings.items()}
         return found | self.look_at((name for name in self._followed if parent(name) not in found), {})
+
+    @property
+    def file_count(self) -> int:
+        """At the last scan."""
+        return sum(listing.file_count for listing in self._listings.values())
+
+    def _unchanged_folders(self) -> set[str]:
+        if (file_count := self.file_count) < FILES_WORTH_A_RECHECK:
+            return set()
+        known = [(folder, listing.stamp, listing.packed) for folder, listing in self._listings.items() if listing.stamp]
+        is_worth_two = file_count >= FILES_WORTH_TWO_PROCESSES and (os.cpu_count() or 1) > 1
+        return set((_recheck_in_halves if is_worth_two else recheck.unchanged_folders)(str(self._layout.root), known))
 
     def look_at(self, names: Iterable[str], last: Signatures) -> Signatures:
         """The folders of these files as `last` has them, with only these files looked at again."""
@@ -67,37 +106,35 @@ class Scanner:
                 log.debug("%s counts as deleted: %s", name, error)
         return {folder: pack(files) for folder, files in folders.items()}
 
-    def _files_in(self, folder: str, folders: list[str], last: Signatures) -> dict[str, int] | None:
-        """None if the folder has just gone."""
+    def _list_if_there(self, folder: str, last: Signatures) -> _Listing | None:
         try:
-            return self._list(folder, folders)
+            listing = self._list(folder)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             if not isinstance(error, PermissionError) or self._layout.root / folder in self._layout.folders:
                 raise UnstallError(f"Cannot scan {error.filename}: {error.strerror}.") from error
-            return files_in(last, folder)
+            files = files_in(last, folder)
+            listing = _Listing(pack(files), len(files))
+        # Sharing the bytes halves the memory.
+        return listing._replace(packed=last[folder]) if last.get(folder) == listing.packed else listing
 
-    def _list(self, folder: str, folders: list[str]) -> dict[str, int]:
-        """The signatures of a folder's files. Its wanted subfolders are added to `folders`."""
-        files = {}
-        # With a descriptor, each stat looks up one name instead of a whole path.
-        descriptor = os.open(os.path.join(self._layout.root, folder), os.O_RDONLY | os.O_DIRECTORY)
-        try:
+    def _list(self, folder: str) -> _Listing:
+        files, subfolders, is_repository = {}, [], False
+        with OpenFolder(os.path.join(self._layout.root, folder)) as descriptor:
+            stamp = settled_stamp(descriptor)
             with os.scandir(descriptor) as entries:
                 for entry in entries:
                     if entry.name == ".git":
-                        self.repositories.append(folder)
+                        is_repository = True
                     elif entry.is_dir(follow_symlinks=False):
-                        folders += self._subfolders(join(folder, entry.name))
+                        subfolders.append(join(folder, entry.name))
                     else:
                         try:  # noqa: SIM105  `suppress` would double the time of a scan.
                             files[entry.name] = signature(entry.stat(follow_symlinks=False))
                         except FileNotFoundError:
                             pass
-        finally:
-            os.close(descriptor)
-        return files
+        return _Listing(pack(files), len(files), tuple(subfolders), is_repository, stamp)
 
     def _subfolders(self, name: str) -> list[str]:
         """What to scan in place of this folder. A small one that git ignores may hold what nothing else could give."""
@@ -114,3 +151,19 @@ class Scanner:
         for _, inner, files in os.walk(self._layout.root / folder):
             inner[:] = [name for name in inner if not self._layout.is_ignored(name, is_folder=True)]
             yield from files
+
+
+def _recheck_in_halves(root: str, known: list[recheck.Known]) -> list[str]:
+    """A second process takes half of the folders. A thread would spend its time waiting for the interpreter's lock."""
+    # Isolated, so that no variable or folder of the workspace's can put code into it.
+    command = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _RECHECK, _PACKAGES]
+    try:
+        with tempfile.TemporaryFile() as request:  # Writing to a pipe would wait until the process has started.
+            request.write(marshal.dumps((root, known[1::2])))
+            request.seek(0)
+            with subprocess.Popen(command, stdin=request, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as other:
+                ours = recheck.unchanged_folders(root, known[::2])
+                return [*ours, *marshal.loads(other.communicate()[0])]
+    except (OSError, EOFError, ValueError) as error:
+        log.info("The second process of a scan failed, so every folder is listed: %r", error)
+        return []

@@ -1,32 +1,29 @@
 """Takes snapshots of the workspace, and writes earlier versions of files back."""
 
 import errno
-import hashlib
 import logging
 import os
 import stat
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from unstall.errors import UnstallError
 from unstall.records import Version
-from unstall.workspace.files import write_atomically
-from unstall.workspace.ignores import Ignores, parent
+from unstall.workspace.files import DRAFT_SUFFIX, write_atomically
+from unstall.workspace.ignores import Ignores, join, parent
 from unstall.workspace.layout import Layout
+from unstall.workspace.reading import Reader
 from unstall.workspace.scan import Scanner
 from unstall.workspace.signatures import Signatures, differences, files_in, signature
-from unstall.workspace.store import IN_GIT, Credit, Revision, Store, digest_of
+from unstall.workspace.store import IN_GIT, Credit, Revision, Store
 
 log = logging.getLogger(__name__)
 
 # Gives the credit for a change to a file, from its name and the time of the change, where that is known.
 Attribute = Callable[[str, float | None], Credit]
 
-LARGEST_KEPT = 100_000_000  # bytes
-LARGEST_IGNORED_KEPT = 32_000_000
 _QUICK_SCAN = 0.05  # seconds of CPU
 
 
@@ -40,7 +37,6 @@ class Snapshots:
         self.store = store
         self.scanner = Scanner(layout)
         self.not_kept: list[str] = []  # the files whose content was too large to keep, for the caller to report
-        self._real_root = os.path.realpath(layout.root)
         self._limit = limit_mb * 1_000_000
         self._pruned_size = 0
         self._signatures = store.signatures()
@@ -73,13 +69,14 @@ class Snapshots:
 
     def take_first(self, found: Signatures, in_git: Mapping[str, Version]) -> None:
         """The snapshot that has no revisions. Files that git can bring back are not read yet."""
+        everything = [join(folder, entry) for folder in found for entry in files_in(found, folder)]
+        names = [name for name in everything if name not in in_git and not self.layout.is_ignored(name)]
+        names.sort(key=self._size)  # so that one large file cannot crowd out many small ones
         with self.store.transaction():
-            self.store.clear_manifest()  # An upgrade leaves in it the files that open tasks had changed.
-            everything = list(differences({}, found))
-            self.store.add_to_manifest((name, in_git[name]) for name in everything if name in in_git)
-            names = [name for name in everything if name not in in_git and not self.layout.is_ignored(name)]
-            for name in sorted(names, key=self._size):  # so that one large file cannot crowd out many small ones
-                self.store.set_current(name, self._read(name, self._limit // 2))
+            reader = self._reader(self._limit // 2)
+            manifest = {name: version for name in names if (version := reader.read(name))}
+            manifest |= {name: in_git[name] for name in everything if name in in_git}
+            self.store.replace_manifest(manifest)  # An upgrade leaves in it the files that open tasks had changed.
             self._save(found)
         self._signatures = found
 
@@ -97,10 +94,11 @@ class Snapshots:
         if found == self._signatures:
             return
         with self.store.transaction():
+            reader = self._reader(self._limit)
             for name in differences(self._signatures, found):
                 if self.layout.is_ignored(name):
                     continue
-                before, after = self.store.current(name), self._read(name, self._limit)
+                before, after = self.store.current(name), reader.read(name)
                 if before and after and before.digest.startswith(IN_GIT) and _same_to_git(before.mode, after.mode):
                     before = replace(before, mode=after.mode)
                 if before != after:
@@ -126,61 +124,28 @@ class Snapshots:
         return at
 
     def _size(self, name: str) -> int:
-        with suppress(OSError):
-            return os.lstat(os.path.join(self.layout.root, name)).st_size
-        return 0
-
-    def _read(self, name: str, room: int) -> Version | None:
-        """The file as it is now. Its content is kept if the store then stays under `room` bytes."""
-        path = os.path.join(self.layout.root, name)
-        if self._is_behind_a_link(name):
-            return None
         try:
-            info = os.lstat(path)
-            if stat.S_ISLNK(info.st_mode):
-                return Version(self.store.put(os.fsencode(os.readlink(path))), None, info.st_mode)
-            if stat.S_ISDIR(info.st_mode):
-                return None
-            if stat.S_ISREG(info.st_mode) and info.st_size <= LARGEST_KEPT and os.access(path, os.R_OK):
-                return Version(self._read_content(name, info.st_size, room), None, info.st_mode)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except PermissionError:
-            return self.store.current(name)
-        if stat.S_ISREG(info.st_mode):
-            self.not_kept.append(name)
-        return Version(f"unread-{info.st_size}-{info.st_mtime_ns}", None, info.st_mode)
+            return os.lstat(f"{self.layout.root}/{name}").st_size
+        except OSError:  # It is gone, as reading it will show.
+            return 0
 
-    def _is_behind_a_link(self, name: str) -> bool:
-        """Where a link has taken the place of a folder, that folder's files are gone, though their paths still open."""
-        folder = os.path.normpath(os.path.join(self._real_root, parent(name)))
-        return "/" in name and os.path.realpath(folder) != folder
-
-    def _read_content(self, name: str, size: int, room: int) -> str:
-        # The flags guard against a link or a pipe that was put there a moment ago.
-        descriptor = os.open(os.path.join(self.layout.root, name), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        with open(descriptor, "rb") as file:
-            is_bulk = size > LARGEST_IGNORED_KEPT and self.scanner.ignores.leaves_out(name)
-            if not is_bulk and self.store.size + size <= room:
-                return self.store.put(file.read())
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[: len(digest_of(b""))]
-        if not self.store.has(digest):
-            self.not_kept.append(name)
-        return digest
+    def _reader(self, limit: int) -> Reader:
+        return Reader(self.layout.root, self.store, limit, self.scanner.ignores.leaves_out, self.not_kept)
 
     def pin_some(self, after: str) -> str:
         """Keeps a few more of the files that only git has. Returns the name to go on from, or "" at the end."""
         names = self.store.only_in_git(after, 100) if self.store.size < self._limit // 2 else []
         with self.store.transaction():
+            reader = self._reader(self._limit)
             for name in names:
-                version = self._read(name, self._limit)
+                version = reader.read(name)
                 if version and self.store.has(version.digest) and self._is_unchanged(name):
                     self.store.set_current(name, version)
         return names[-1] if names else ""
 
     def _is_unchanged(self, name: str) -> bool:
         known = files_in(self._signatures, parent(name)).get(name.rpartition("/")[2])
-        return os.path.lexists(path := self.layout.root / name) and signature(os.lstat(path)) == known
+        return os.path.lexists(path := f"{self.layout.root}/{name}") and signature(os.lstat(path)) == known
 
     def prune(self, last_to_go: Callable[[], Collection[int]]) -> None:
         size = self.store.size
@@ -248,9 +213,9 @@ class Snapshots:
 
     def remove_drafts(self) -> None:
         """A worker that is killed as it replaces a file leaves its draft, which the agent might then commit."""
-        for folder in self._signatures:
-            for entry in files_in(self._signatures, folder):
-                if entry.endswith(".unstall-tmp"):
+        for folder, packed in self._signatures.items():
+            for entry in files_in(self._signatures, folder) if DRAFT_SUFFIX.encode() in packed else ():
+                if entry.endswith(DRAFT_SUFFIX):
                     (self.layout.root / folder / entry).unlink(missing_ok=True)
 
 

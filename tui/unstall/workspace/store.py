@@ -5,11 +5,12 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import zstandard
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 # calls are not known. kept: no change, only a version that is worth listing.
 Author = Literal["tool", "command", "unsure", "person", "check", "unstall", "kept"]
 IN_GIT = "git:"  # starts the digest of a version whose content only git has so far
+DIGEST_LENGTH = 32
 
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -75,7 +77,7 @@ class Revision:
 
 
 def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+    return hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]
 
 
 class Store:
@@ -83,6 +85,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._compressor = zstandard.ZstdCompressor(level=1)
         try:
             self._db = Database(path, timeout=30)
             with self._db.closed_on_error():
@@ -111,7 +114,9 @@ class Store:
 
     def put(self, data: bytes) -> str:
         if not self.has(digest := digest_of(data)):
-            self._db.execute("INSERT INTO contents VALUES (?, ?, ?)", (digest, len(data), zstandard.compress(data, 1)))
+            self._db.execute(
+                "INSERT INTO contents VALUES (?, ?, ?)", (digest, len(data), self._compressor.compress(data))
+            )
         return digest
 
     def has(self, digest: str) -> bool:
@@ -142,13 +147,11 @@ class Store:
         else:
             self._db.execute("DELETE FROM files WHERE name = ?", (os.fsencode(name),))
 
-    def add_to_manifest(self, versions: Iterable[tuple[str, Version]]) -> None:
-        # In the table's own order, which is several times quicker.
-        rows = sorted((os.fsencode(name), version.digest, version.mode) for name, version in versions)
-        self._db.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
-
-    def clear_manifest(self) -> None:
+    def replace_manifest(self, versions: Mapping[str, Version]) -> None:
         self._db.execute("DELETE FROM files")
+        # In the table's own order, which is several times quicker.
+        rows = ((os.fsencode(name), *_columns(versions[name])) for name in sorted(versions))
+        self._db.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
 
     def only_in_git(self, after: str, limit: int) -> list[str]:
         query = "SELECT name FROM files WHERE name > ? AND digest GLOB 'git:*' ORDER BY name LIMIT ?"
@@ -186,9 +189,7 @@ class Store:
 
     def _revisions(self, clause: str, *values: object) -> Iterator[Revision]:
         rows = self._db.execute(f"SELECT * FROM revisions WHERE {clause}", values)
-        for number, name, old, old_mode, new, new_mode, *credit, at in rows:
-            before, after = _version(old, old_mode), _version(new, new_mode)
-            yield Revision(number, os.fsdecode(name), before, after, Credit(*credit), at)
+        return map(_revision, rows)
 
     def revision(self, number: int) -> Revision | None:
         return next(self._revisions("id = ?", number), None)
@@ -298,6 +299,12 @@ def _unpacked(packed: bytes, digest: str) -> bytes | None:
         log.info("A kept version of a file cannot be unpacked: %s", error)
         return None
     return data if digest_of(data) == digest else None
+
+
+@lru_cache(maxsize=500)  # Each turn asks again for all the revisions of its task.
+def _revision(row: tuple[Any, ...]) -> Revision:
+    number, name, old, old_mode, new, new_mode, *credit, at = row
+    return Revision(number, os.fsdecode(name), _version(old, old_mode), _version(new, new_mode), Credit(*credit), at)
 
 
 def _columns(version: Version | None) -> tuple[str | None, int]:
