@@ -86,7 +86,7 @@ def test_the_loop_is_caught_and_nothing_is_touched(home, root, kind):
     assert (home / "told").read_text().count("Only TASKS.md changed") == 1
 
 
-def test_chat_and_idle_beats_are_no_stalls_and_a_persons_edit_is_no_work(root, transcript):
+def test_chat_and_idle_heartbeats_are_no_stalls_and_a_persons_edit_is_no_work(root, transcript):
     with watching(root) as watch:
         take_turn(transcript, root, "Fine.", prompt="How are you?")
         (root / "mine.py").write_text("x = 1\n")
@@ -313,7 +313,7 @@ def test_each_runtime_shows_its_loop_and_its_work(home, root, runtime):
     ]
 
 
-def test_a_beat_gets_no_credit_for_a_turn_that_ran_beside_it(home, root, transcript):
+def test_a_heartbeat_gets_no_credit_for_a_turn_that_ran_beside_it(home, root, transcript):
     with watching(root, *REPLAY) as watch:
         transcript.add(user(HEARTBEAT))
         watch.status("running")

@@ -40,9 +40,8 @@ async def _run(root: Path, flags: Mapping[str, object], listener: Listener) -> N
     layout = Layout(root, find_task_file(root, settings.now.tasks), settings.now)
     async with open_services(layout, settings, listener, watching=True) as services:
         services.status.update(agent=agent.name.lower())
-        await _follow(
-            await _assemble(services, agent, settings, layout), agent, layout, services.folder, services.interrupts
-        )
+        follower = await _assemble(services, agent, settings, layout)
+        await _follow(follower, agent, layout, services.folder, services.interrupts)
 
 
 async def _assemble(services: Services, agent: WatchedAgent, settings: LiveSettings, layout: Layout) -> Follower:
@@ -53,15 +52,11 @@ async def _assemble(services: Services, agent: WatchedAgent, settings: LiveSetti
     services.recorder.close_open_turns()
     stack.callback(services.recorder.close_open_turns)
     transcripts = Transcripts(agent, layout, settings.now.turn_seconds)
-    sender = (
-        Sender(agent.openclaw, settings, layout, services.folder, services.masker, services.interrupts.wake)
-        if agent.openclaw
-        else None
-    )
-    intervenes = settings.now.intervene and sender is not None
-    if sender:
+    sender, intervenes = None, False
+    if agent.openclaw:
+        sender = Sender(agent.openclaw, settings, layout, services.folder, services.masker, services.interrupts.wake)
         stack.push_async_callback(sender.close)
-        if intervenes:
+        if intervenes := settings.now.intervene:
             await sender.open()  # so that a missing program shows now, and not in the night
     status.update(turn=journal.last_number(), day_usd=budget.dollars if intervenes else None)
     return Follower(agent.name, transcripts, referee, sender, status, budget, services.notifier, intervenes)

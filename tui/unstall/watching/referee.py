@@ -10,7 +10,7 @@ from unstall.errors import UnstallError
 from unstall.journal.store import Journal
 from unstall.judge import Evidence, Judgement, TaskHistory, judge, ladder
 from unstall.judge.ladder import Standing
-from unstall.records import Rung, Turn
+from unstall.records import Proof, Rung, Turn
 from unstall.tasks import Task, TaskFile, TaskList
 from unstall.text import one_line
 from unstall.watching.watched_turn import WatchedTurn
@@ -108,12 +108,7 @@ class Referee:
             state.standing = ladder.advance(state.standing, row.rung, evidence, judgement, time.time())
         self._follow_agent(tasks, moved_on=not watched.row or judgement.verdict in ("progress", "done", "blocked"))
         if row:
-            self._record(
-                replace(row, usage=watched.log.usage, warnings=tuple(watched.log.notices)),
-                evidence,
-                judgement,
-                watched.began.prompt,
-            )
+            self._record(row, watched, evidence, judgement)
         try:
             self._take_snapshot()
         except UnstallError as error:  # The next turn's verdict says what is wrong.
@@ -141,17 +136,14 @@ class Referee:
             self.state.task = tasks.next_auto.text
         self.adopt(tasks)
 
-    def _record(self, row: Turn, evidence: Evidence, judgement: Judgement, prompt: str) -> None:
-        layout = self._snapshots.layout
-        outside = [layout.root / change.path for change in evidence.changes if not layout.contains(change.path)]
-        warnings = [
-            f"It wrote to {os.path.realpath(path.parent)}, which is not watched. If the code is there, add --project."
-            for path in outside[:1]
-        ]
-        row = replace(
-            row, warnings=(*row.warnings, *warnings), proof="claimed" if judgement.verdict == "done" else None
-        )
-        turn, detail = self._recorder.judged(row, evidence, judgement, prompt)
+    def _record(self, row: Turn, watched: WatchedTurn, evidence: Evidence, judgement: Judgement) -> None:
+        layout, warnings = self._snapshots.layout, list(watched.log.notices)
+        if outside := next((change.path for change in evidence.changes if not layout.contains(change.path)), None):
+            folder = os.path.realpath((layout.root / outside).parent)
+            warnings.append(f"It wrote to {folder}, which is not watched. If the code is there, add --project.")
+        proof: Proof | None = "claimed" if judgement.verdict == "done" else None
+        row = replace(row, usage=watched.log.usage, warnings=tuple(warnings), proof=proof)
+        turn, detail = self._recorder.judged(row, evidence, judgement, watched.began.prompt)
         self._recorder.finish(turn, detail, self.save)
         self._budget.turns += not turn.is_unpaid_error
         self._budget.spend(turn.usage)

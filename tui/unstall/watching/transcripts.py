@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from unstall.agents.openclaw.sessions import is_writing
@@ -19,6 +20,7 @@ _Stamp = tuple[float, int]  # of the last change, and the size
 
 # SQLite's write to the file, which is the only event, comes before its commit can be seen.
 _SETTLING_SECONDS = 3
+_REMEMBERED_SECONDS = 86_400  # A loop may start a new transcript every minute, for weeks.
 
 
 class Transcripts:
@@ -27,8 +29,9 @@ class Transcripts:
         self._agent = agent
         self._layout = layout
         self._patience = patience
-        self._since = time.time()
+        self._since = time.time()  # what was recorded before this is no news
         self._conversations: dict[Path | str, Conversation] = {}
+        self._changed_at: dict[Path | str, float] = {}  # for each conversation, the oldest first
         self._unread: list[Conversation] = []  # one stays here if reading it fails
         self._stamps: dict[Path, _Stamp] = {}
         self._database = Database(agent.openclaw.database) if agent.openclaw else None
@@ -54,6 +57,16 @@ class Transcripts:
         for conversation in self._open():
             if time.time() - conversation.heard_at > self._patience:
                 yield from ((conversation, item) for item in conversation.reader.finish())
+        self._forget_old()
+
+    def _forget_old(self) -> None:
+        """A forgotten conversation that goes on is read again from its start, and only its new records are told."""
+        self._since = max(self._since, time.time() - _REMEMBERED_SECONDS)
+        oldest_kept = self._since - self._patience
+        for name in list(takewhile(lambda name: self._changed_at[name] < oldest_kept, self._changed_at)):
+            del self._conversations[name], self._changed_at[name]
+            if isinstance(name, Path):
+                del self._stamps[name]
 
     def _open(self) -> list[Conversation]:
         return [each for each in self._conversations.values() if each.reader.in_turn]
@@ -95,9 +108,12 @@ class Transcripts:
                 yield self._conversation(session, SessionRows(database, session))
         self._last_events, self._database_stamp = now, stamp
 
-    def _conversation(self, name: Path | str, log: Log) -> Conversation:
+    def _conversation(self, name: Path | str, records: Log) -> Conversation:
+        """For one that has just changed."""
         if name not in self._conversations:
-            self._conversations[name] = Followed(log, self._agent.reader, self._since)
+            self._conversations[name] = Followed(records, self._agent.reader, self._since)
+        self._changed_at.pop(name, None)
+        self._changed_at[name] = time.time()
         return self._conversations[name]
 
 
