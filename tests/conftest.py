@@ -1,4 +1,6 @@
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -12,7 +14,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """An empty home, so that no test sees the real config, journal or keys."""
-    folder = tmp_path_factory.mktemp("home")
+    # `mktemp` would list the folder of every earlier test, to find the next number.
+    folder = Path(tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
     prefixes = ("XDG_", "OPENAI_", "OPENCLAW_", "CODEX_", "NO_COLOR")
     for name in [name for name in os.environ if name.startswith(prefixes)]:
         monkeypatch.delenv(name)
