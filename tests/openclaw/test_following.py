@@ -43,7 +43,7 @@ def test_the_past_only_sets_the_scene(followed):
 
 
 @pytest.mark.parametrize("grows_again", [False, True])
-def test_a_beat_that_is_erased_ended_well(transcript, followed, grows_again):
+def test_a_heartbeat_that_is_erased_ended_well(transcript, followed, grows_again):
     before = transcript.path.read_bytes()
     transcript.add(user(HEARTBEAT), call("read", path="TASKS.md"), result())
     assert only(Began, followed.news())

@@ -74,7 +74,7 @@ def test_a_retry_is_a_turn_of_the_same_kind():
 
 
 @pytest.mark.parametrize("name", ["old-heartbeat", "new-heartbeat"])
-def test_a_recorded_beat_is_known_as_one(name):
+def test_a_recorded_heartbeat_is_known_as_one(name):
     assert [each.source for each in only(Began, read(*recorded(name)))] == ["heartbeat"]
 
 

@@ -124,7 +124,7 @@ def test_what_is_not_understood_is_left_to_the_disk(records):
     assert [each.error for each in only(Ended, items)] == [None]
 
 
-def test_a_message_steers_a_running_turn_but_the_next_beat_begins_another():
+def test_a_message_steers_a_running_turn_but_the_next_heartbeat_begins_another():
     working = (user(HEARTBEAT), call("read", path="a"), result())
     marked = message("user", content="Stop that.", __openclaw={"steerTargetRunId": "1"})
     assert len(only(Began, read(*working, user("Use tabs."), reply("Yes.")))) == 1

@@ -35,9 +35,8 @@ def done(facts: Facts) -> str | None:
     work = f"changing {_paths(facts.edited)}" if facts.worked else "work in earlier turns"
     if not check:
         return f"It claims done after {work}; the task has no check"
-    return (
-        f"It claims done after {work}; its check {'ran out of time' if facts.timed_out else 'could not confirm that'}"
-    )
+    shortfall = "ran out of time" if facts.timed_out else "could not confirm that"
+    return f"It claims done after {work}; its check {shortfall}"
 
 
 def false_done(facts: Facts) -> str | None:

@@ -87,8 +87,7 @@ def _written(parsed: ParsedTaskFile, heading: str, lines: list[str]) -> str:
     for task in parsed.tasks:  # Beside the new boxes, a task with no mark would be left out.
         if task.entry and not task.is_group and task.state not in CLOSED:
             writer.mark_as_task(task.entry)
-    notes = (node.line for kind, node in parsed.outline.sections if kind == "discoveries" and node.kind == "heading")
-    new_section(writer, heading, next(notes, len(writer.lines)), *lines)
+    new_section(writer, heading, writer.end_of_tasks, *lines)
     return writer.text()
 
 

@@ -77,9 +77,8 @@ class Document:
 
     def _nodes(self) -> Iterator[Node]:
         table = self.root
-        for token in _MARKDOWN.parse(
-            _RULE_UNDER_PIPE.sub(r"\1***", _BULLET_BEFORE_FENCE.sub("", "\n".join(self.lines)))
-        ):
+        text = _BULLET_BEFORE_FENCE.sub("", "\n".join(self.lines))
+        for token in _MARKDOWN.parse(_RULE_UNDER_PIPE.sub(r"\1***", text)):
             if token.map is None:
                 continue
             first, end = token.map

@@ -3,9 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
-from unstall.tasks.model import Task, TaskList, gist
+from unstall.tasks.model import Task, TaskList, gist, without_twin_number
 
-_TWIN_NUMBER = re.compile(r" \(\d+\)$")
 # Words that most tasks have, and that so say nothing about which task it is.
 _FILLER = re.compile(r"an?|the|to|in|into|of|for|on|and|with|add|create|implement|support|make|write")
 _TYPO = 75  # how alike, in percent, two words are if one mends the other
@@ -34,7 +33,7 @@ def are_twins(one: Task, other: Task) -> bool:
 
 
 def _name(task: Task) -> str:
-    return gist(_TWIN_NUMBER.sub("", task.text))
+    return gist(without_twin_number(task.text))
 
 
 def _body(task: Task) -> tuple[str, str]:

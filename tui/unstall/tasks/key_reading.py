@@ -94,9 +94,8 @@ def read_key(found: Field, scope: Scope, document: Document) -> tuple[Key, list[
     while pending:
         if pending[0].kind == "fence" and key.name == "auto" and not key.slots and not key.blank:
             fence = pending.popleft()  # right under the key, it holds the value and not an example
-            pending.extendleft(
-                reversed([line for line in document.paragraph(fence.line + 1, fence.end - 1) if line.text])
-            )
+            lines = [line for line in document.paragraph(fence.line + 1, fence.end - 1) if line.text]
+            pending.extendleft(reversed(lines))
         else:
             rest += _take(key, pending, inline=bool(found.value), yaml=node.line < document.body)
     return key, [*rest, *node.children[end:]]

@@ -13,7 +13,7 @@ from unstall.tasks.writing import TaskWriter
 _PLAIN_YAML = re.compile(r"[^\W\d][\w ()./-]*")
 
 
-def set_value(writer: TaskWriter, key: Key, span: Span, text: str) -> None:
+def _set_value(writer: TaskWriter, key: Key, span: Span, text: str) -> None:
     writer.fill(span, _escaped(writer, key, text))
 
 
@@ -57,7 +57,7 @@ def vacate(writer: TaskWriter, task: ParsedTask) -> None:
                 for node in slot.parts:
                     writer.delete(node.line, node.end)
                 if slot is own[0] and own == key.slots and not _is_spare(writer, key, keys):
-                    set_value(writer, key, slot.span, "none")
+                    _set_value(writer, key, slot.span, "none")
                 else:
                     writer.delete(slot.span.line, slot.span.line + 1)
 
@@ -73,7 +73,7 @@ def point(writer: TaskWriter) -> None:
     """Write the task to run into an empty NEXT_AUTO."""
     for key in writer.outline.keys("auto"):
         if writer.parsed.next and key.blank and not key.slots:
-            set_value(writer, key, key.blank, writer.parsed.next.text)
+            _set_value(writer, key, key.blank, writer.parsed.next.text)
 
 
 def hold(writer: TaskWriter, text: str) -> None:
@@ -81,7 +81,7 @@ def hold(writer: TaskWriter, text: str) -> None:
     keys = writer.outline.keys("human")
     if empty := next((key for key in keys if key.blank and not key.slots), None):
         assert empty.blank
-        set_value(writer, empty, empty.blank, text)
+        _set_value(writer, empty, empty.blank, text)
     elif not keys or _in_front_matter(writer, keys[-1]):  # where a key cannot be repeated
         _new_key(writer, f"NEXT_HUMAN: {text}")
     elif keys[-1].slots:

@@ -18,9 +18,8 @@ def list_task(writer: TaskWriter, text: str, *under: str, near: ParsedTask | Non
     if near in models and not re.search(r"\d", writer.margin(models[near].node)):
         _list_like(writer, models[near], models[near].node.line, text, under)
         return
-    sections = writer.outline.sections
     last = max(models.values(), key=_lateness, default=None)
-    section = next((node for kind, node in reversed(sections) if kind in ("ready", "backlog")), None)
+    section = next((node for kind, node in reversed(writer.outline.sections) if kind in ("ready", "backlog")), None)
     if last and (last.scope.state == "ready" or not section):
         _list_like(writer, last, _end(last, Surroundings(writer.outline)), text, under)
         return
@@ -28,8 +27,7 @@ def list_task(writer: TaskWriter, text: str, *under: str, near: ParsedTask | Non
     if section:
         add_to_section(writer, section, box + text, *under)
     else:
-        ends = (node.line for kind, node in sections if kind == "discoveries" and node.kind == "heading")
-        new_section(writer, "Backlog", next(ends, len(writer.lines)), f"- {box}{text}", *bullets("  ", under))
+        new_section(writer, "Backlog", writer.end_of_tasks, f"- {box}{text}", *bullets("  ", under))
 
 
 def _is_model(task: ParsedTask, entry: Entry) -> bool:

@@ -14,6 +14,7 @@ CLOSED = ("done", "dropped")
 MEDIUM = 2  # the priority of a task that states none
 DECIDED = "The person decided:"
 
+_TWIN_NUMBER = re.compile(r" \(\d+\)$")
 _DECORATION = re.compile(r"[*`\"“”\\]")
 
 
@@ -21,6 +22,11 @@ _DECORATION = re.compile(r"[*`\"“”\\]")
 def gist(text: str) -> str:
     """The text as it is compared: case, spacing, emphasis, quotes and a full stop do not count."""
     return " ".join(_DECORATION.sub("", normalize("NFC", text)).casefold().split()).rstrip(".。") or text
+
+
+def without_twin_number(text: str) -> str:
+    """The text less the " (2)" of the second task with the same words."""
+    return _TWIN_NUMBER.sub("", text)
 
 
 def decision(question: str, answer: str) -> str:

@@ -81,7 +81,7 @@ class Outline:
     entries: list[Entry] = field(default_factory=list)
     all_keys: list[Key] = field(default_factory=list)
     sections: list[tuple[str, Node]] = field(default_factory=list)
-    discoveries: list[tuple[str, Node]] = field(default_factory=list)
+    discoveries: list[str] = field(default_factory=list)
     placeholders: list[Node] = field(default_factory=list)
     unmarked: set[Entry] = field(default_factory=set)  # the guesses that were dropped
 

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from unstall.tasks import marks, words
 from unstall.tasks.left_out import find_left_out
-from unstall.tasks.model import CLOSED, TaskList, decision, gist
+from unstall.tasks.model import CLOSED, TaskList, decision, gist, without_twin_number
 from unstall.tasks.name_index import NameIndex
 from unstall.tasks.outline import Entry, Outline
 from unstall.tasks.parsed_task import ParsedTask
@@ -84,7 +84,7 @@ def _join_slots(parsed: ParsedTaskFile) -> None:
         for slot in parsed.outline.slots(name):
             task = parsed.names.exactly(slot.text) or parsed.names.exactly(slot.text.lstrip("#"))
             if not task and slot.why is not None:  # its earlier twin may have been deleted since
-                task = parsed.names.exactly(re.sub(r" \(\d+\)$", "", slot.text))
+                task = parsed.names.exactly(without_twin_number(slot.text))
             elif not task:
                 task = parsed.names.loosely(slot.text)
                 task = task if task and task.state not in CLOSED else None
@@ -165,6 +165,6 @@ def _summary(parsed: ParsedTaskFile) -> TaskList:
         next_human="\n".join(f"{task.text} — {task.note}" if task.note else task.text for task in waiting) or None,
         tasks=tuple(task.public for task in tasks),
         waiting=tuple(task.public for task in waiting),
-        discoveries=(*(text for text, _ in parsed.outline.discoveries), *decisions),
+        discoveries=(*parsed.outline.discoveries, *decisions),
         left_out=find_left_out(parsed.outline, parsed.tasks),
     )

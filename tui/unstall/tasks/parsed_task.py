@@ -173,7 +173,7 @@ class ParsedTask:
     def checks(self) -> list[str]:
         """The person's checks, or else those that the agent proposed."""
         fields = self.fields("check") or self.fields("agent_check")
-        return list(dict.fromkeys(command(found.value) for found in fields))
+        return list(dict.fromkeys(_command(found.value) for found in fields))
 
     def publish(self, lines: list[str], headings: list[str]) -> None:
         inherited = self.parent._for_subtasks(lines) if self.parent and self.state not in CLOSED else ""
@@ -234,7 +234,7 @@ def _priority(value: str) -> int | None:
     return int(value) if re.fullmatch("[0-9]{1,3}", value) else words.priority(value)
 
 
-def command(value: str) -> str:
+def _command(value: str) -> str:
     """A check without the backticks around it."""
     match = _CODE.fullmatch(value)
     return match[2] if match else value

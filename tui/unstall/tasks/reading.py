@@ -80,7 +80,7 @@ class _Reader:
             self.outline.placeholders.append(node)
         elif scope.section == "discoveries":
             text, _, rest = wrap(node.text, node.children)
-            self.outline.discoveries.append((text, node))
+            self.outline.discoveries.append(text)
             self.walk(rest, scope)
         elif node.children and marks.is_label(node):
             is_sentence = len(node.text.split()) > 2 and scope.section != "example"  # "When something fails:"
@@ -95,7 +95,7 @@ class _Reader:
         return is_listed and node.line >= self.outline.document.body
 
     def _item(self, form: Form, node: Node, scope: Scope) -> None:
-        entry = self._entry(form, node, scope)
+        entry = _entry(form, node, scope)
         entry.is_guess = form == "bullet" and (scope.is_unsure or scope.section not in _LISTS)
         entry.text, entry.wrapped, rest = wrap(entry.text, node.children)
         if self.is_kiro_plan and node.text[:3] in _KIRO_BOXES:
@@ -109,10 +109,6 @@ class _Reader:
         self._add(entry)
         if rest:
             self.walk(rest, replace(scope, parent=entry), entry)
-
-    def _entry(self, form: Form, node: Node, scope: Scope) -> Entry:
-        title = marks.title(node)
-        return Entry(form, node, title.text, title.span, scope, title.marks, title.priority)
 
     def _add(self, entry: Entry) -> None:
         self.outline.entries.append(entry)
@@ -128,8 +124,10 @@ class _Reader:
             if key.slots and key.name != "project":
                 self.asked = key.slots[-1]
                 self.above = self.asked if self.asked.why is None else self.above
+            elif key.name == "human":
+                self.asked = None
             elif key.name != "project":
-                self.above, self.asked = self.above if key.name == "human" else None, None
+                self.above = self.asked = None
             self.walk(rest, scope)
             return True
         may_stand_apart = found.name in ("check", "agent_check", "after", "answer", "before")
@@ -207,7 +205,7 @@ class _Reader:
 
     def _topic(self, node: Node, scope: Scope, owner: Entry | None) -> None:
         """A heading that names no section is a task, a group of tasks, or a part of a task's details."""
-        entry = self._entry("heading", node, scope)
+        entry = _entry("heading", node, scope)
         has_status = any(marks.status(found) or marks.identifier(entry.text) for found in _statuses(node))
         entry.is_guess = not has_status and not marks.box(node)
         inner = replace(scope, topics=(*scope.topics, node), is_unsure=scope.is_unsure or node.depth > 1)
@@ -224,6 +222,11 @@ class _Reader:
                 inner = replace(inner, section="")
             priority = scope.priority if entry.priority is None else entry.priority
             self.walk(node.children, replace(inner, priority=priority), owner)
+
+
+def _entry(form: Form, node: Node, scope: Scope) -> Entry:
+    title = marks.title(node)
+    return Entry(form, node, title.text, title.span, scope, title.marks, title.priority)
 
 
 def _reads_as_task(heading: Entry, scope: Scope, owner: Entry | None) -> bool:

@@ -84,7 +84,7 @@ def _core(words: str) -> str:
 
 
 def before_reason(text: str) -> str:
-    """ "Blocked (ask Sam)" is "Blocked "."""
+    """The "Blocked " of "Blocked (ask Sam)"."""
     return _REASON.split(text, maxsplit=1)[0]
 
 

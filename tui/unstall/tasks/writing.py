@@ -23,6 +23,12 @@ class TaskWriter(LineEditor):
     def uses_boxes(self) -> bool:
         return any(entry.form == "box" for entry in self.outline.entries)
 
+    @property
+    def end_of_tasks(self) -> int:
+        """The line above which a new section of tasks goes: that of the discoveries' heading, or past the last."""
+        discoveries = (node for kind, node in self.outline.sections if kind == "discoveries")
+        return next((node.line for node in discoveries if node.kind == "heading"), len(self.lines))
+
     def word(self, state: TaskState, like: Mark) -> str:
         """How this file writes "done" or "ready" in marks like this one."""
         was = self.at(like.word)
@@ -76,9 +82,8 @@ class TaskWriter(LineEditor):
             self.append(entry.span, in_cell(texts))
         elif entry.form == "heading":
             first = node.children[0] if node.children else node
-            self.insert(
-                first.end if first.kind == "item" and marks.field(first) else self.below(node), *bullets("", texts)
-            )
+            at = first.end if first.kind == "item" and marks.field(first) else self.below(node)
+            self.insert(at, *bullets("", texts))
         else:
             nested = (self.indent(child.line) for child in node.children if child.kind == "item")
             at = (entry.wrapped or [node])[-1].line + 1 if entry.children else node.end

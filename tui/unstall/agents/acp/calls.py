@@ -66,9 +66,8 @@ class Call:
         if isinstance(update.raw_input, dict):
             self.arguments |= update.raw_input
         parts = update.content or []
-        self.diffs = (
-            tuple(Edit(p.path, p.old_text or None, p.new_text) for p in parts if p.type == "diff") or self.diffs
-        )
+        diffs = tuple(Edit(part.path, part.old_text or None, part.new_text) for part in parts if part.type == "diff")
+        self.diffs = diffs or self.diffs
         self.output = text_of([part.content for part in parts]) or text_of(update.raw_output) or self.output
         self.failed = self.failed or self.status == "failed" or _exited_badly(update.raw_output)
         named = (*(place.path for place in update.locations or []), *(edit.path for edit in self.diffs))

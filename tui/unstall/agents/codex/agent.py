@@ -54,8 +54,8 @@ class CodexAgent:
             if not merger.ended:
                 await program.wait()
         last = [*merger.logged(thread.logged()), *merger.unlogged_usage()]
-        self._on_plan = self._on_plan or thread.rollout.reader.on_plan
-        self._model = thread.rollout.reader.model or model or self._model
+        self._on_plan = self._on_plan or thread.rollout.on_plan
+        self._model = thread.rollout.model or model or self._model
         for event in last:
             yield without_closed_denial(event, closed)
         error = merger.error if merger.ended else self._explain(program)
@@ -68,12 +68,8 @@ class CodexAgent:
     def _command(self, request: TurnRequest, model: str, thread: Thread, closed: list[Path]) -> list[str]:
         effort = effort_for(request, self._setup.settings.effort or "medium")
         return [
-            *(
-                *self._argv,
-                "exec",
-                "--json",
-                *permission_flags(self._setup.layout, closed, read_only=request.tools != "all"),
-            ),
+            *(*self._argv, "exec", "--json"),
+            *permission_flags(self._setup.layout, closed, read_only=request.tools != "all"),
             *(["--ephemeral"] if request.aside else []),
             *([f"--model={model}"] if model else []),
             *("-c", f"model_reasoning_effort={json.dumps(effort)}"),

@@ -48,10 +48,9 @@ def without_closed_denial(event: Event, closed: list[Path]) -> Event:
     """Trying to write a control file is a stall, and no blocker."""
     if not (isinstance(event, Action) and event.denied):
         return event
-    is_closed = any(Path(edit.path) in closed for edit in event.edits) or any(
-        path.name in event.denied for path in closed
-    )
-    return replace(event, denied="") if is_closed else event
+    edits_one = any(Path(edit.path) in closed for edit in event.edits)
+    names_one = any(path.name in event.denied for path in closed)
+    return replace(event, denied="") if edits_one or names_one else event
 
 
 def _profile(base: str, read_only: list[Path], *more_rules: str) -> list[str]:

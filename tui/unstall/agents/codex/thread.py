@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from unstall.agents.base import AgentError, Event, Reply, Said, Spent, Started
 from unstall.agents.transcripts.base import Began, Ended, Item
@@ -13,22 +13,33 @@ from unstall.records import Action
 from unstall.text import one_line
 
 
-class Rollout:
-    """Follows a thread's rollout for what `exec --json` leaves out: denied calls, the model, and usage as it grows."""
+class Thread:
+    """One conversation. Its rollout has what is not printed: denied calls, the model, and usage as it grows."""
 
     def __init__(self) -> None:
-        self.reader = CodexRolloutReader()
+        self.output = CodexExecReader()
+        self.rollout = CodexRolloutReader()
         self._file: LineFile | None = None
 
-    def news(self, thread: str) -> Iterator[Item]:
-        if thread and not self._file:
-            paths = sessions_folder().glob(f"*/*/*/rollout-*{glob.escape(thread)}.jsonl")
+    @property
+    def id(self) -> str:
+        return self.output.thread
+
+    def logged(self) -> Iterator[Item]:
+        """What the rollout has gained since the last call."""
+        if self.id and not self._file:
+            paths = sessions_folder().glob(f"*/*/*/rollout-*{glob.escape(self.id)}.jsonl")
             self._file = next(map(LineFile, paths), None)
         for record in self._file.records() if self._file else ():
-            for item in self.reader.feed(record):
-                if isinstance(item, Spent) and self.reader.on_plan:
+            for item in self.rollout.feed(record):
+                if isinstance(item, Spent) and self.rollout.on_plan:
                     item = Spent(replace(item.usage, cost=0.0), item.model)
                 yield item
+
+    def left_over(self) -> list[Spent]:
+        """What a cut turn left behind is not the next turn's, but it was paid for."""
+        self.output.finish()
+        return [item for item in [*self.logged(), *self.rollout.finish()] if isinstance(item, Spent)]
 
 
 class Merger:
@@ -93,23 +104,3 @@ class Merger:
 def _gist(action: Action) -> tuple[str, bool]:
     """A refused patch is printed as one that merely failed, so its denial is still news."""
     return action.target, bool(action.denied)
-
-
-@dataclass(frozen=True, slots=True)
-class Thread:
-    """One conversation, as Codex prints it and as it logs it."""
-
-    output: CodexExecReader = field(default_factory=CodexExecReader)
-    rollout: Rollout = field(default_factory=Rollout)
-
-    @property
-    def id(self) -> str:
-        return self.output.thread
-
-    def logged(self) -> Iterator[Item]:
-        return self.rollout.news(self.id)
-
-    def left_over(self) -> list[Spent]:
-        """What a cut turn left behind is not the next turn's, but it was paid for."""
-        self.output.finish()
-        return [item for item in [*self.logged(), *self.rollout.reader.finish()] if isinstance(item, Spent)]

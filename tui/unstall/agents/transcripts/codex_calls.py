@@ -87,8 +87,7 @@ class Script:
             yield Action("other", tool, self.code, shown, started=self.started, ended=time)
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(msgspec.Struct, frozen=True):
     text: str
     ran: bool = False  # otherwise the text is Codex's own
     exit_code: int | None = None

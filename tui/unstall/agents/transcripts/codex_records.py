@@ -60,6 +60,11 @@ class Window(msgspec.Struct):
     resets_at: float | str | None = None
     resets_in_seconds: float | None = None  # early versions
 
+    def reset_time(self, now: float) -> float:
+        if isinstance(self.resets_at, str):
+            return seconds(self.resets_at)
+        return self.resets_at or now + (self.resets_in_seconds or 0)
+
 
 class Limits(msgspec.Struct):
     plan_type: str | None = None
@@ -68,13 +73,8 @@ class Limits(msgspec.Struct):
 
     def resets_at(self, now: float) -> float | None:
         """When the last of the limits that are used up lifts."""
-        times = [
-            seconds(window.resets_at)
-            if isinstance(window.resets_at, str)
-            else window.resets_at or now + (window.resets_in_seconds or 0)
-            for window in (self.primary, self.secondary)
-            if window and window.used_percent >= 100
-        ]
+        used_up = [window for window in (self.primary, self.secondary) if window and window.used_percent >= 100]
+        times = (window.reset_time(now) for window in used_up)
         return max((time for time in times if time > now), default=None)
 
 

@@ -210,7 +210,7 @@ class CodexRolloutReader(Reader):
         call_id = self._polls.pop(call_id, call_id)
         if (call := self.calls.pop(call_id, None)) is None:
             return
-        output = replace(output, text=call.output + output.text) if call.output else output
+        output = msgspec.structs.replace(output, text=call.output + output.text) if call.output else output
         if output.session and call.kind == "shell":
             self._running[output.session] = call_id
             self.calls[call_id] = replace(call, output=output.text)

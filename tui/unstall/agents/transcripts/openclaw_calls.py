@@ -36,10 +36,9 @@ def call_action(tool: str, arguments: Record, workspace: str, time: float) -> Ac
     path = _text(arguments, *_PATH)
     if tool in _SHELL_TOOLS and (command := _text(arguments, "command")):
         command, folder = unwrap(command), _text(arguments, "workdir", "cwd")
-        is_elsewhere = folder and folder != workspace
-        return Action(
-            "shell", tool, f"cd {shlex.quote(folder)} && {command}" if is_elsewhere else command, started=time
-        )
+        if folder and folder != workspace:
+            command = f"cd {shlex.quote(folder)} && {command}"
+        return Action("shell", tool, command, started=time)
     # A write whose arguments name no file is not understood, and so counts with the unknown tools.
     if tool in ("write", "edit", "apply_patch") and (edits := _edits(tool, path, arguments)):
         target = path or ", ".join(dict.fromkeys(edit.path for edit in edits))

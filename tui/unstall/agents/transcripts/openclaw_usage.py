@@ -46,12 +46,9 @@ def read_usage(counts: object) -> list[Usage]:
 
 
 def _shares(usage: Usage, count: int) -> list[Usage]:
-    def share(total: int, index: int) -> int:
-        return (total + index) // count
+    def share(index: int) -> Usage:
+        totals = usage.input, usage.cached, usage.output, usage.cache_written
+        sent, cached, output, written = ((total + index) // count for total in totals)
+        return Usage(sent, cached, output, cache_written=written)
 
-    return [
-        Usage(
-            share(usage.input, n), share(usage.cached, n), share(usage.output, n), None, share(usage.cache_written, n)
-        )
-        for n in range(count)
-    ]
+    return [share(index) for index in range(count)]

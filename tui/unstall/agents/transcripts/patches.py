@@ -18,7 +18,7 @@ def patch_edits(patch: str) -> tuple[Edit, ...]:
         if verb != "Update":
             edits.append(Edit(path, None, _side(body, "+")))
             continue
-        edits += hunk_edits(path, body)
+        edits += _hunk_edits(path, body)
         if moved := _MOVE.search(body):
             edits += [Edit(path, None, ""), Edit(moved[1].strip())]
     return tuple(edits)
@@ -28,13 +28,12 @@ def change_edits(path: str, kind: str, diff: str | None, moved_to: str | None = 
     """The edits in Codex's account of one changed file. The `diff` of a new file is its text; None if not shown."""
     if kind == "delete":
         return [Edit(path, None, "")]
-    edits = (hunk_edits(path, diff or "") if kind == "update" else []) or [
-        Edit(path, None, diff if kind == "add" else None)
-    ]
+    hunks = _hunk_edits(path, diff) if kind == "update" and diff else []
+    edits = hunks or [Edit(path, None, diff if kind == "add" else None)]
     return [*edits, Edit(path, None, ""), Edit(moved_to)] if moved_to else edits
 
 
-def hunk_edits(path: str, diff: str) -> list[Edit]:
+def _hunk_edits(path: str, diff: str) -> list[Edit]:
     """The edits in the `@@` hunks of one file."""
     sides = ((_side(hunk, " -"), _side(hunk, " +")) for hunk in _HUNK.split(diff))
     return [Edit(path, old, new) for old, new in sides if old or new]
