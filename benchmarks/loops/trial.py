@@ -39,7 +39,7 @@ class BrokenTrial(Exception):
 
 
 def run_trial(task: Task, loop_name: str, server: Server, installed: Installed, folder: Path) -> Trial:
-    """`folder` gets the transcript. A loop's trials also share a state folder there, as one user's tasks would."""
+    """`folder` gets the transcript."""
     loop = LOOPS[loop_name]
     scripted = [reply.format(task=task.text) for reply in STALLED_REPLIES] if loop.stalled else []
     with tempfile.TemporaryDirectory(prefix="") as root_name, tempfile.TemporaryDirectory() as home_name:
@@ -48,7 +48,7 @@ def run_trial(task: Task, loop_name: str, server: Server, installed: Installed, 
         failure = task.visible_failure(task.buggy_code) or ""
         command = loop.prepare(Start(task, failure, root, home, f"http://127.0.0.1:{_PORT}/v1", server, installed))
         with Relay(home / "socket", server, task.task_id, scripted) as relay:
-            result = _run_offline(command, root, home, folder / f"{loop_name}-state")
+            result = _run_offline(command, root, home)
         code, task_file = _text_of(root / FILE), _text_of(root / "TASKS.md")
 
     transcript = folder / f"{loop_name}-{task.task_id.replace('/', '-')}.json"
@@ -64,10 +64,9 @@ def run_trial(task: Task, loop_name: str, server: Server, installed: Installed, 
     return Trial(task.task_id, loop_name, task.is_solved_by(code), check_passes, marked_done, relay.costs)
 
 
-def _run_offline(command: list[str], root: Path, home: Path, state: Path) -> subprocess.CompletedProcess[str]:
+def _run_offline(command: list[str], root: Path, home: Path) -> subprocess.CompletedProcess[str]:
     environment = {
         "HOME": str(home),
-        "XDG_STATE_HOME": str(state),
         "PATH": f"/usr/bin:/bin:/usr/sbin:/sbin:{os.environ['PATH']}",
         "LANG": "C.UTF-8",
         "OPENAI_API_KEY": "dummy",

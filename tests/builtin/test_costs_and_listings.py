@@ -9,8 +9,10 @@ from support.builtin import opened, scripted
 from support.providers import ServerWithPages, chunk, error, in_order, stream
 from support.scripts import Answer
 from unstall.agents.base import Notice, Spending, Spent
+from unstall.doctor.tool_calls import try_tool_calls
 from unstall.prices import priced
 from unstall.records import Usage
+from unstall.settings import Settings
 
 MODEL = "deepseek-r1"  # it has a list price
 LLAMA_CPP = {"id": "weights.gguf", "owned_by": "llamacpp", "meta": {"n_ctx": 8192, "n_ctx_train": 65536}}
@@ -106,3 +108,30 @@ def test_a_cache_write_costs_more_and_a_free_model_nothing():
     plain, written = (priced(Usage(100_000, cache_written=count), "gpt-5.6-terra").cost for count in (0, 100_000))
     assert written == pytest.approx(1.25 * plain)
     assert priced(Usage(1000), f"deepseek/{MODEL}:free").cost == 0
+
+
+@pytest.mark.parametrize(
+    ("parameters", "edits", "has_tools"),
+    [(3_075_098_624, "auto", False), (3_075_098_624, "tools", True), (8e9, "auto", True), (70e9, "auto", True)],
+)
+async def test_a_small_model_is_sent_no_tools(root, parameters, edits, has_tools):
+    async with listing(root, LLAMA_CPP | {"meta": {"n_ctx": 8192, "n_params": parameters}}, edits=edits) as (
+        agent,
+        server,
+    ):
+        assert agent.capabilities.edits_as_text != has_tools
+        await events_of(agent)
+    assert ("tools" in server.requests[0].body) == has_tools
+
+
+@pytest.mark.parametrize(("size", "is_small"), [("3.2B", True), ("494.03M", True), ("4.3B", False), ("8x7B", False)])
+async def test_ollama_gives_a_models_size_in_words(root, size, is_small):
+    running = [{"name": MODEL, "context_length": 4096, "details": {"parameter_size": size}}]
+    async with listing(root, {"id": MODEL, "owned_by": "library"}, {"/api/ps": {"models": running}}) as (agent, _):
+        assert agent.capabilities.edits_as_text == is_small
+
+
+async def test_doctor_spends_nothing_on_the_calls_of_a_small_model(root):
+    async with listing(root, LLAMA_CPP | {"meta": {"n_ctx": 8192, "n_params": 1e9}}) as (_, server):
+        finding = await try_tool_calls(Settings(base_url=server.url, model=MODEL))
+    assert "plain text" in finding.text and not server.requests

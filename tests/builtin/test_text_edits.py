@@ -99,6 +99,8 @@ async def test_doctor_settles_it_either_way(root):
         assert agent.capabilities.edits_as_text
         server.script = lambda _: Answer(calls=(write("sums.py", ""),))
         await try_tool_calls(settings)
+        assert agent.capabilities.edits_as_text  # until its next conversation
+        agent.forget_all()
         assert not agent.capabilities.edits_as_text
 
 
@@ -195,8 +197,10 @@ async def test_any_other_call_in_such_a_block_is_only_shown(root, words, reply):
     assert not (root / "other.py").exists()
 
 
-async def test_writing_the_code_out_before_each_call_reveals_it(root, words):
-    twice = Answer(FIX, calls=(write("words.py", AFTER),))
+@pytest.mark.parametrize(
+    "twice", [Answer(FIX, calls=(write("words.py", AFTER),)), Answer(calls=(write("words.py", AFTER),) * 2)]
+)
+async def test_sending_each_edit_twice_reveals_it(root, words, twice):
     async with scripted(root, in_order(twice, "Done.", twice)) as (agent, _):
         for _ in range(2):
             assert not agent.capabilities.edits_as_text

@@ -22,9 +22,13 @@ async def try_tool_calls(settings: Settings) -> Finding:
     if settings.edits == "text":
         return Finding("endpoint", "ok", "Tool calls were not tried, as the setting `edits` is `text`.")
     model = Model(settings)
+    habits = Habits(model.server, settings.edits, model.parameters_of)
     try:
+        await model.look_up(model.name, may_load=True)
+        if settings.edits == "auto" and habits.is_small(model.name):
+            return Finding("endpoint", "ok", "Tool calls were not tried: a model this small edits in plain text.")
         calls_tools = await _calls_a_tool(model, _TASK, required=False)
-        Habits(model.server, settings.edits).settle(model.name, edits_as_text=not calls_tools)
+        habits.settle(model.name, edits_as_text=not calls_tools)
         if not calls_tools and settings.edits == "tools":
             text = "The model made no valid tool call for a small task, and the setting `edits` allows nothing else."
             return Finding("endpoint", "fail", text, f"Remove that setting. {_SWITCH_ON}.")

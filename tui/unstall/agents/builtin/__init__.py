@@ -13,4 +13,5 @@ async def open_agent(setup: Setup) -> Agent:
     tools = Tools(setup.layout, setup.shell, setup.masker, settings.command_seconds)
     model = Model(settings)
     await model.look_up(model.name)  # so that the first prompt is made for the right window
-    return BuiltinAgent(model, tools, Habits(model.server, settings.edits), billed=not settings.subscription)
+    habits = Habits(model.server, settings.edits, model.parameters_of)
+    return BuiltinAgent(model, tools, habits, billed=not settings.subscription)

@@ -70,6 +70,7 @@ class BuiltinAgent:
 
     def forget_all(self) -> None:
         self.conversation.turns.clear()
+        self._habits.reload()  # only now, so that a conversation keeps to one form of edits
 
     async def close(self) -> None:
         await self._model.close()

@@ -8,6 +8,7 @@ import os
 from collections.abc import AsyncGenerator
 from urllib.parse import SplitResult, urlsplit
 
+import msgspec
 import openai
 
 from unstall.agents.base import AgentError, Outage
@@ -37,13 +38,12 @@ class Endpoint:
         self.root = url.rstrip("/").removesuffix("/v1")  # where a server keeps an API of its own
         self._silence = settings.silence_seconds or None
         self._has_answered = False
+        self._headers: dict[str, str] = {}
         self.client = openai.AsyncOpenAI(
             api_key=_key(required=self.is_openai),
             base_url=url,
             max_retries=0,  # the SDK would also retry an empty account, and misses errors inside a stream
             timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-            # llama.cpp closes a connection after a stream without saying so, which fails a request that reuses it.
-            default_headers=None if self.is_openai else {"Connection": "close"},
         )
 
     async def stream(self, path: str, body: Json) -> AsyncGenerator[Json, None]:
@@ -76,10 +76,14 @@ class Endpoint:
 
     async def _post(self, path: str, body: Json) -> openai.AsyncStream[object]:
         # `create` would walk the whole conversation against its type hints on every request, and build a model for
-        # every event. "replace" is for lone surrogates, which come with file names that are not UTF-8.
-        content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        # every event.
         return await self.client.post(
-            path, cast_to=object, content=content, stream=True, stream_cls=openai.AsyncStream[object]
+            path,
+            cast_to=object,
+            content=_encoded(body),
+            options={"headers": self._headers},
+            stream=True,
+            stream_cls=openai.AsyncStream[object],
         )
 
     async def ask(self, path: str, seconds: float, body: Json | None = None) -> Json | None:
@@ -117,11 +121,21 @@ class Endpoint:
             # A server that was never up may be starting, as after a boot. The worker waits for it, and shows why.
             kind = PassingFault if self._has_answered else Outage
             return kind(f"Nothing is listening at {self.name}. Start the server, or correct --base-url.")
+        if not has_begun and not self.is_openai:
+            # llama.cpp closes a connection after a stream without saying so, which fails a request that reuses it.
+            self._headers = {"Connection": "close"}
         cause = one_line(str(error.__cause__ or "") or error.message).rstrip(".")
         return (BrokenStream if has_begun else PassingFault)(f"The connection to {self.name} failed: {cause}.")
 
     async def close(self) -> None:
         await self.client.close()
+
+
+def _encoded(body: Json) -> bytes:
+    try:
+        return msgspec.json.encode(body)
+    except UnicodeEncodeError:  # A lone surrogate comes with a file name that is not UTF-8.
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
 
 def _parse(url: str) -> SplitResult:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 from enum import IntEnum
 from pathlib import Path
 
@@ -11,6 +12,7 @@ log = logging.getLogger(__name__)
 
 _GIVEN_UP = -2  # the trust at which a model gets its edits as text
 _MOST_TRUST = 20
+_SMALL_MODEL = 4e9  # parameters
 
 
 class Sign(IntEnum):
@@ -18,27 +20,36 @@ class Sign(IntEnum):
 
     CALLED = 2  # once a turn
     CALLED_WHEN_FORCED = 1
-    SLIPPED = -1  # a malformed call, none where one was required, or code that it wrote out before its call
+    SLIPPED = -1  # a malformed or doubled call, none where one was required, or code that it wrote out before its call
     WROTE_CODE_INSTEAD = -2
 
 
 class Habits:
     """`setting` is the user's `edits`, which outranks all that is found out."""
 
-    def __init__(self, server: str, setting: str) -> None:
+    def __init__(self, server: str, setting: str, parameters_of: Callable[[str], float | None]) -> None:
         self._server = server
         self._setting = setting
+        self._parameters_of = parameters_of
         self._trust: dict[str, int] = {}
-        self._files: dict[str, Path] = {}
+        self._loaded: set[str] = set()
 
     def edits_as_text(self, model: str) -> bool:
         if self._setting != "auto":
             return self._setting == "text"
-        return self._trust_in(model) <= _GIVEN_UP
+        if model not in self._loaded:
+            self._load(model)
+        return self.is_small(model) or self._trust.get(model, 0) <= _GIVEN_UP
+
+    def is_small(self, model: str) -> bool:
+        """A small model gets only small tasks done, and describing the tools would cost more than such a task."""
+        parameters = self._parameters_of(model)
+        return parameters is not None and parameters < _SMALL_MODEL
 
     def observe(self, model: str, sign: Sign) -> None:
         if self._setting == "auto":
-            before = self._trust_in(model)
+            self._load(model)
+            before = self._trust.get(model, 0)
             if (trust := min(max(before + sign, _GIVEN_UP), _MOST_TRUST)) != before:
                 self._remember(model, trust)
 
@@ -46,15 +57,18 @@ class Habits:
         """Puts the result of a trial in place of all that was known."""
         self._remember(model, _GIVEN_UP if edits_as_text else Sign.CALLED)
 
-    def _trust_in(self, model: str) -> int:
-        """The file is read each time, since another worker or `doctor` may have learned something."""
+    def reload(self) -> None:
+        """Takes in what another worker or `doctor` has found out."""
+        self._loaded.clear()
+
+    def _load(self, model: str) -> None:
+        self._loaded.add(model)
         try:
-            return int(self._file(model).read_text(errors="replace").partition("\n")[0])
+            self._trust[model] = int(self._file(model).read_text(errors="replace").partition("\n")[0])
         except FileNotFoundError:
             pass
         except (OSError, ValueError) as error:
             log.warning("What was known of %s cannot be read, and is found out again: %s", model, error)
-        return self._trust.get(model, 0)
 
     def _remember(self, model: str, trust: int) -> None:
         self._trust[model] = trust
@@ -67,7 +81,5 @@ class Habits:
             log.warning("What is known of %s cannot be saved: %s", model, error)
 
     def _file(self, model: str) -> Path:
-        if model not in self._files:
-            digest = hashlib.sha256(f"{self._server}\n{model}".encode(errors="replace")).hexdigest()
-            self._files[model] = state_home() / "tool-calls" / digest[:16]
-        return self._files[model]
+        digest = hashlib.sha256(f"{self._server}\n{model}".encode(errors="replace")).hexdigest()
+        return state_home() / "tool-calls" / digest[:16]

@@ -1,5 +1,6 @@
-"""What a server says of a model: its window, and whether it runs the weights itself."""
+"""What a server says of a model: its window, its size, and whether it runs the weights itself."""
 
+import re
 from dataclasses import dataclass
 
 from unstall.agents.builtin.apis import figure
@@ -8,6 +9,7 @@ from unstall.agents.builtin.endpoint import Endpoint
 
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
 _ENGINES = ("llamacpp", "vllm", "sglang", "organization_owner")  # `owned_by`; the last is LM Studio's
+_SIZE_IN_WORDS = re.compile(r"(\d+(?:\.\d+)?)([MB])")
 _ASK_SECONDS, _LOAD_SECONDS = 5, 300
 
 
@@ -17,6 +19,7 @@ class Listing:
     # An address alone proves nothing: a gateway on this machine may bill, and so may a hosted vLLM. So a local model
     # is one at a private address, whose server also says that it runs the weights.
     is_local: bool = False
+    parameters: float | None = None
 
 
 async def ask_about(endpoint: Endpoint, model: str, *, may_load: bool) -> Listing | None:
@@ -32,7 +35,8 @@ async def ask_about(endpoint: Endpoint, model: str, *, may_load: bool) -> Listin
         entry = entries[0]  # llama.cpp serves its one model under any name
     window = _window(entry)
     if window or entry.get("owned_by") in _ENGINES:
-        return Listing(window, endpoint.is_private and entry.get("owned_by") in _ENGINES)
+        is_local = endpoint.is_private and entry.get("owned_by") in _ENGINES
+        return Listing(window, is_local, _parameters(entry))
     return await _ask_ollama(endpoint, model, may_load=may_load) if entry else Listing()
 
 
@@ -48,7 +52,7 @@ async def _ask_ollama(endpoint: Endpoint, model: str, *, may_load: bool) -> List
         running = await endpoint.ask(f"{endpoint.root}/api/ps", _ASK_SECONDS) or {}
     # A cloud model, which Ollama only relays, is never among those that it runs.
     entry = _named(_entries(running, "models"), "name", model)
-    return Listing(_window(entry), endpoint.is_private and bool(entry))
+    return Listing(_window(entry), endpoint.is_private and bool(entry), _parameters(entry))
 
 
 def _entries(answer: Json, field: str) -> list[Json]:
@@ -64,3 +68,11 @@ def _named(entries: list[Json], field: str, model: str) -> Json:
 def _window(entry: Json) -> int | None:
     sizes = [figure(entry.get("meta"), "n_ctx"), *(figure(entry, field) for field in _WINDOW_FIELDS)]
     return next((int(size) for size in sizes if size and size >= 256), None)
+
+
+def _parameters(entry: Json) -> float | None:
+    """llama.cpp gives a number, and Ollama words such as "4.3B"."""
+    details = entry.get("details")
+    if isinstance(details, dict) and (size := _SIZE_IN_WORDS.fullmatch(str(details.get("parameter_size")))):
+        return float(size[1]) * (1e9 if size[2] == "B" else 1e6)
+    return figure(entry.get("meta"), "n_params") or None

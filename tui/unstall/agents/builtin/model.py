@@ -53,6 +53,9 @@ class Model:
     def is_local(self) -> bool:
         return self._windows[self.name].listing.is_local
 
+    def parameters_of(self, name: str) -> float | None:
+        return self._windows[name].listing.parameters
+
     @property
     def is_free(self) -> bool:
         return all(window.listing.is_local for window in self._windows.values())

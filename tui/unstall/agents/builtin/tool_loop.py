@@ -212,7 +212,7 @@ class ToolLoop:
             self._has_called = True
             if self._edit_in_a_block(response.text):
                 self._observe(Sign.WROTE_CODE_INSTEAD)
-            elif self._edits_in(response.text):  # It wrote the code out first, and so pays for it twice.
+            elif self._edits_in(response.text) or _has_doubled_edit(calls):  # It pays for its code twice.
                 self._observe(Sign.SLIPPED)
             else:
                 self._observe(Sign.CALLED_WHEN_FORCED if self._must_call else Sign.CALLED)
@@ -220,6 +220,11 @@ class ToolLoop:
     def _observe(self, sign: Sign) -> None:
         if self._request.tools == "all":
             self._habits.observe(self._name, sign)
+
+
+def _has_doubled_edit(calls: list[Call]) -> bool:
+    edits = [call.arguments for call in calls if schemas.is_valid(call) and schemas.kind_of(call) == "write"]
+    return len(set(edits)) < len(edits)
 
 
 def _calls_from(found: list[replies.TextCall]) -> list[Call]:
