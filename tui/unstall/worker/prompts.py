@@ -1,6 +1,5 @@
 """Turns a task and its rung into a request to the agent. The words are in prompts.toml."""
 
-import os
 import re
 import tomllib
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from importlib import resources
 
 from unstall.agents.base import Agent, Capabilities, TurnRequest
 from unstall.errors import UnstallError
+from unstall.judge.check_files import is_test
 from unstall.judge.gate import Ruling
 from unstall.judge.ladder import Standing
 from unstall.judge.scores import what_failed
@@ -19,10 +19,10 @@ from unstall.tasks import DECIDED, Task, TaskList
 from unstall.text import clip, one_line, some
 from unstall.turns import TurnLog
 from unstall.worker.live_settings import LiveSettings
+from unstall.worker.named_files import named_files, texts_of
 from unstall.worker.progress import OpenTask, task_words
 from unstall.workspace.context import briefing, heartbeat_rules, load_context
 from unstall.workspace.diffs import unified_diff
-from unstall.workspace.files import decode
 from unstall.workspace.layout import Layout
 from unstall.workspace.project_check import find_check
 
@@ -34,10 +34,8 @@ _TURN_FIELDS = {"task", "details", "messages", "learned", "files", "check", "fai
 _SYSTEM_FIELDS = {"report", "context"}
 _QUOTATION = re.compile(r"(?:, only words)?: “.*”|; the reply is .*")
 _DEBUGGING = re.compile(r"\b(debug|diagnos|investigat|why\b|flaky|find (out|the cause)|root cause|intermittent)", re.I)
-_FILES_SHOWN = 5
+_FILES_SHOWN, _TESTS_SHOWN = 5, 2
 _REPLY_REVIEWED = 1_000
-# A task may name one of these, as in "load .env", without meaning it to be sent to the provider.
-_HOLDS_KEYS = re.compile(r"(^|/)(\.env[^/]*|\.\w*rc|id_\w+|(credentials|secrets?)(\.\w+)?)$|\.(env|pem|key)$", re.I)
 
 
 def fill(template: str, **values: str) -> str:
@@ -52,6 +50,10 @@ def _part(part: str, **values: str) -> str:
 
 def _lines(*lines: str) -> str:
     return "\n".join(filter(None, lines))
+
+
+def _shown(texts: dict[str, str]) -> str:
+    return _lines(*(_part("file", name=path, text=text) for path, text in texts.items()))
 
 
 def plan_request(layout: Layout, capabilities: Capabilities, goal: str, known: TaskList) -> TurnRequest:
@@ -130,14 +132,17 @@ class Prompts:
         has_fallback = bool(self._settings.now.fallback_model)
         harder = rung == "shrink" or (standing.attempt.number > 1 and has_fallback)
         as_text = self._agent.capabilities.edits_as_text and not (harder and has_fallback)
-        files = self._files(words) if "{files}" in template and (forced or not known.has_context) else ""
+        shows_files = "{files}" in template and (forced or not known.has_context)
+        files = self._task_files(words) if shows_files else ""
+        # A model with tools would spend a request on reading these. One without never asks for them.
+        tests = self._tests(task.check, words) if shows_files and not as_text else ""
         prompt = fill(
             template,
             task=task.text,
             details=clip(task.details, self._room),
             messages=_lines(_part("messages", messages="\n".join(known.told)), *known.news),
             learned="" if known.has_context else self._learned(standing, known),
-            files=files,
+            files=_lines(files, tests),
             check=self._check(task, known),
             failure=self._failure(standing),
             blocker=standing.blocker,
@@ -236,15 +241,15 @@ class Prompts:
         evidence = _QUOTATION.sub(".", standing.reason).replace("..", ".")
         return fill(TEXTS["failures"].get(standing.verdict, ""), evidence=evidence)
 
-    def _files(self, words: str) -> str:
-        layout = self._layout
-        names = [n for n in layout.named_in(words) if (layout.root / n).is_file() and layout.role(n, words) == "work"]
-        names = [name for name in names if os.access(layout.root / name, os.R_OK) and not _HOLDS_KEYS.search(name)]
-        shown = []
-        for name in names[:_FILES_SHOWN]:
-            with (layout.root / name).open("rb") as file:
-                text = decode(file.read(1_000_000)).replace("\r\n", "\n")
-            if "\0" not in text:
-                text = clip(text.rstrip(), self._room // len(names[:_FILES_SHOWN]))
-                shown.append(_part("file", name=os.path.relpath(layout.root / name, layout.code_folder), text=text))
-        return _lines(*shown)
+    def _task_files(self, words: str) -> str:
+        texts = texts_of(self._layout, named_files(self._layout, words)[:_FILES_SHOWN])
+        return _shown({path: clip(text, self._room // len(texts)) for path, text in texts.items()})
+
+    def _tests(self, check: str, words: str) -> str:
+        """The short test files that the check names and the task does not."""
+        if not (check and self._agent.capabilities.takes_instructions):
+            return ""
+        in_task = named_files(self._layout, words)
+        tests = [name for name in named_files(self._layout, check) if is_test(name) and name not in in_task]
+        texts = texts_of(self._layout, tests[:_TESTS_SHOWN])
+        return _shown({path: text for path, text in texts.items() if len(text) <= self._room // 8})
