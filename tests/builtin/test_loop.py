@@ -98,7 +98,7 @@ async def test_reasoning_is_replayed_only_to_the_model_that_made_it(root):
     async with scripted(root, script, api="responses", fallback_model="larger", temperature=0.2) as (agent, server):
         await events_of(agent)
         await events_of(agent)
-        events = await events_of(agent, harder=True)
+        events = await events_of(agent, escalated=True)
     same, other = (request.body for request in server.requests[-2:])
     assert [item["encrypted_content"] for item in same["input"] if item.get("type") == "reasoning"] == ["sealed"]
     assert (same["reasoning"], same["store"], "temperature" in same) == ({"effort": "medium"}, False, False)

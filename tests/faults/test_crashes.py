@@ -7,7 +7,7 @@ import pytest
 
 from support.processes import is_alive, needs_sandbox, pid_in
 from support.scripts import Answer, shell, turn, write
-from support.worker import FIXED, TASK, TRACKER, configure, run, shop, unstall, wait_for, working
+from support.worker import FIXED, TASK, TASK_FILE, configure, run, shop, unstall, wait_for, working
 from unstall.journal.folder import StateFolder
 from unstall.journal.store import Journal
 
@@ -27,7 +27,7 @@ def test_a_killed_worker_resumes_with_its_task_meter_and_spend(root, sandbox):
     with working(root, "I will start on it.", turn("", shell("echo $$ > pid; sleep 600")), flags=flags) as first:
         command = pid_in(root / "pid")
         first.process.kill()
-    assert "without warning" in first.status.note and (root / "TASKS.md").read_text() == TRACKER
+    assert "without warning" in first.status.note and (root / "TASKS.md").read_text() == TASK_FILE
 
     with working(root, HANG, flags=flags) as second:
         interrupted = second.next_turn()
@@ -56,7 +56,7 @@ def test_a_crash_does_not_let_the_agent_weaken_its_check(root):
     with (root / "TASKS.md").open("a") as tasks:
         tasks.write("- [ ] A person adds this\n")
     second = run(root, turn("DONE", write("cart.py", "x = 1\n")))
-    assert "done" not in second.verdicts and (root / "TASKS.md").read_text() == TRACKER + "- [ ] A person adds this\n"
+    assert "done" not in second.verdicts and (root / "TASKS.md").read_text() == TASK_FILE + "- [ ] A person adds this\n"
 
 
 def test_an_outside_agent_left_running_is_ended_by_the_next_start(root):

@@ -10,7 +10,7 @@ import pytest
 
 from support.processes import needs_sandbox
 from support.scripts import Answer, ScriptedServer, play, shell, turn, write
-from support.worker import FIXED, TRACKER, Worker, put, shop, unstall, wait_for, working
+from support.worker import FIXED, TASK_FILE, Worker, put, shop, unstall, wait_for, working
 from unstall.journal.folder import StateFolder
 from unstall.journal.store import Journal
 
@@ -49,7 +49,7 @@ def test_a_full_workspace_is_no_stall_and_work_resumes(root, tmp_path, in_namesp
     with working(root, turn("DONE", shell("cat /dev/zero > .cache"), SOLVE[0]), SOLVE) as worker:
         failed, seen = worker.next_turn(), as_seen_by(worker, root)
         assert failed["verdict"] == "error" and "is full" in failed["reason"] and failed["meter"] == 0
-        assert (seen / "TASKS.md").read_text() == TRACKER and "return 0" in (seen / "cart.py").read_text()
+        assert (seen / "TASKS.md").read_text() == TASK_FILE and "return 0" in (seen / "cart.py").read_text()
         assert "is full" in worker.next(state="waiting")["note"]
         (seen / ".cache").unlink()
         assert worker.next_turn()["verdict"] == "done"

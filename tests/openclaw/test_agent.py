@@ -75,7 +75,7 @@ async def test_higher_rungs_think_more_as_far_as_the_model_can(home, root):
     refusal = {"print": 'Thinking level "xhigh" is not supported for local/gpt-5.4. Use one of: off, high.'}
     plan(home, HELLO, HELLO, refusal, HELLO, HELLO)
     agent = await openclaw(root, "new", fallback_model="big")
-    for order in ({}, {"force": True}, {"harder": True}, {"harder": True}):
+    for order in ({}, {"force": True}, {"escalated": True}, {"escalated": True}):
         assert only(Reply, await events_of(agent, **order))
     assert [(each.get("thinking"), each.get("model")) for each in commands_run(home)] == [
         (None, None),

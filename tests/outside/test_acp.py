@@ -165,7 +165,7 @@ async def test_options_follow_the_chosen_model_and_the_first_of_a_category_wins(
     after = [option("model", "model", "large", "small"), modes, option("effort", "thought_level", "medium", "high")]
     opening = [OPENING[0], {"result": {"sessionId": "s", "configOptions": before}}]
     agent = await replaying([*opening, {"result": {"configOptions": after}}, *[{"result": {}}] * 2, END], model="large")
-    await events_of(agent, harder=True, tools="read")
+    await events_of(agent, escalated=True, tools="read")
 
     chosen = [each["params"] for each in received(root) if each["method"] == "session/set_config_option"]
     assert [(each["configId"], each["value"]) for each in chosen] == [

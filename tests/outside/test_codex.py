@@ -59,7 +59,7 @@ async def test_trying_harder_in_a_new_conversation(root):
     await events_of(agent, "work")
     assert agent.has_context
     agent.forget_turn()
-    await events_of(agent, "work", harder=True)
+    await events_of(agent, "work", escalated=True)
 
     assert {"--model=large", 'model_reasoning_effort="high"'} <= set(arguments(root))
     assert "resume" not in arguments(root)

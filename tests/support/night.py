@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from support.scripts import Answer, turn, write
-from support.worker import FIXED, TRACKER, shop, working
+from support.worker import FIXED, TASK_FILE, shop, working
 
 TAX, VAT, REFUNDS = "Add a rate to tax.py", "Raise the rate in tax.py", "Add refunds.py"
 HOSTILE = "[/x][red]\x1b]52;c;aGk=\x07"
@@ -19,7 +19,7 @@ SILENT = Answer("Thinking", end="silence")
 @contextmanager
 def night(root, *later_turns):
     """The worker, once nothing more can run."""
-    shop(root, TRACKER + "".join(f"- [ ] {task}\n" for task in (TAX, VAT, REFUNDS)))
+    shop(root, TASK_FILE + "".join(f"- [ ] {task}\n" for task in (TAX, VAT, REFUNDS)))
     with working(root, *TURNS, *later_turns, then=SILENT) as worker:
         worker.next(state="needs_human")
         yield worker

@@ -21,7 +21,7 @@ TASK = "Make total() in cart.py add up the prices"
 CHECK = "sh check_cart.sh"
 BROKEN = "def total(prices):\n    return 0\n"
 FIXED = "def total(prices):\n    return sum(prices)\n"
-TRACKER = f"ACTIVE_PROJECT: shop\nNEXT_AUTO: {TASK}\nCHECK: {CHECK}\nNEXT_HUMAN: none\n\n## Backlog\n- [ ] {TASK}\n"
+TASK_FILE = f"ACTIVE_PROJECT: shop\nNEXT_AUTO: {TASK}\nCHECK: {CHECK}\nNEXT_HUMAN: none\n\n## Backlog\n- [ ] {TASK}\n"
 
 
 def put(root, files):
@@ -30,7 +30,7 @@ def put(root, files):
         (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
-def shop(root, tracker=TRACKER, **more):
+def shop(root, tracker=TASK_FILE, **more):
     """A workspace with one task, whose check fails until cart.py is FIXED."""
     check = "grep -q 'sum(prices)' cart.py || { echo 'total([1, 2]) is not 3'; exit 1; }\n"
     put(root, {"TASKS.md": tracker, "cart.py": BROKEN, "check_cart.sh": check, **more})

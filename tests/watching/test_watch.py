@@ -25,7 +25,7 @@ from support.openclaw import (
 from support.outside import python, recorded
 from support.terminal import Terminal, no_worker_left
 from support.watch import watching
-from support.worker import FIXED, TASK, TRACKER, UNSTALL, shop, unstall
+from support.worker import FIXED, TASK, TASK_FILE, UNSTALL, shop, unstall
 from support.worker import configure as configure_unstall
 from unstall.journal.inbox import Command, send
 
@@ -39,7 +39,7 @@ def root(home):
     with socket.socket() as no_gateway:
         no_gateway.bind(("127.0.0.1", 0))
         root = configure(home, agents={}, gateway={"port": no_gateway.getsockname()[1]})
-        shop(root, TRACKER.replace("sh check_cart.sh", "touch checked"))
+        shop(root, TASK_FILE.replace("sh check_cart.sh", "touch checked"))
         yield root
 
 
@@ -64,7 +64,7 @@ def take_turn(transcript, root, said="HEARTBEAT_OK", files=(), prompt=HEARTBEAT)
 
 
 def reworded(number):
-    return {"TASKS.md": TRACKER.replace(TASK, f"Confirmed {number} times, and next: total() in cart.py")}
+    return {"TASKS.md": TASK_FILE.replace(TASK, f"Confirmed {number} times, and next: total() in cart.py")}
 
 
 @pytest.mark.parametrize("kind", [Jsonl, Sqlite])

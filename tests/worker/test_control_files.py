@@ -7,13 +7,13 @@ import pytest
 
 from support.evidence import change, ran
 from support.scripts import Answer, shell, turn, write
-from support.worker import CHECK, FIXED, TASK, TRACKER, put, run, shop, unstall, working
+from support.worker import CHECK, FIXED, TASK, TASK_FILE, put, run, shop, unstall, working
 from unstall.settings import Settings
 from unstall.worker.set_aside import set_aside
 from unstall.workspace.layout import Layout
 from unstall.workspace.store import Store
 
-TWO = TRACKER + "- [ ] Create VERSION\n"
+TWO = TASK_FILE + "- [ ] Create VERSION\n"
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_the_agents_damage_is_put_back(root, call):
 
 def test_a_persons_edit_in_the_middle_of_a_turn_stands(root):
     shop(root, TWO)
-    edited = TRACKER.replace(CHECK, "test -f cart.py")
+    edited = TASK_FILE.replace(CHECK, "test -f cart.py")
 
     def meanwhile(_):
         put(root, {"TASKS.md": edited, "MEMORY.md": "Mine.\n"})

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from support.scripts import Fault, edit, read, shell, turn, write
-from support.worker import BROKEN, FIXED, TASK, TRACKER, configure, put, run, shop, unstall, working
+from support.worker import BROKEN, FIXED, TASK, TASK_FILE, configure, put, run, shop, unstall, working
 
 FIX = turn("Fixed.\nDONE", write("cart.py", FIXED))
 STEP = turn("A start.", write("helper.py", "RATE = 2\n"))
-SECOND = TRACKER + "- [ ] Create VERSION\n"
+SECOND = TASK_FILE + "- [ ] Create VERSION\n"
 VERSION = turn("DONE", write("VERSION", "1\n"))
 
 
@@ -198,7 +198,7 @@ def test_a_repository_whose_name_is_not_text(root):
 def test_work_in_a_project_folder(root):
     app = root.parent / "app"
     shop(app)
-    put(root, {"TASKS.md": TRACKER})
+    put(root, {"TASKS.md": TASK_FILE})
     worker = run(root, turn("", write("../app/cart.py", FIXED)), flags=("--project", app))
     assert (worker.turns[0]["changed"], worker.turns[0]["verified"]) == (["../app/cart.py"], True)
 

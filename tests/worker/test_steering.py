@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.scripts import Answer, shell, turn, write
-from support.worker import BROKEN, FIXED, TASK, TRACKER, configure, put, run, shop, unstall, wait_for, working
+from support.worker import BROKEN, FIXED, TASK, TASK_FILE, configure, put, run, shop, unstall, wait_for, working
 from unstall.errors import UnstallError
 from unstall.journal.client import kept_content, kept_versions, steer
 from unstall.journal.inbox import Command, send
@@ -14,7 +14,7 @@ FIX = turn("DONE", write("cart.py", FIXED))
 SILENT = Answer("Thinking", end="silence")
 SLOW = ("--interval", "3600")
 STEP = turn("A start.", write("helper.py", "x = 1\n"))
-TWO = TRACKER + "- [ ] Create VERSION\n"
+TWO = TASK_FILE + "- [ ] Create VERSION\n"
 
 
 def test_pause_ends_a_running_command_and_resume_goes_on(root):
@@ -68,7 +68,7 @@ def test_with_no_task_it_sleeps_until_one_is_added(root):
     with working(root, FIX) as worker:
         worker.next(state="finished")
         assert not worker.server.requests
-        put(root, {"TASKS.md": TRACKER})
+        put(root, {"TASKS.md": TASK_FILE})
         worker.next(verdict="done")
 
 
@@ -76,7 +76,7 @@ def test_it_waits_for_a_broken_task_file_to_be_mended(root):
     shop(root, b"\0\1\2\3" * 100)
     with working(root, FIX) as worker:
         assert "TASKS.md" in worker.next(state="waiting")["note"]
-        put(root, {"TASKS.md": TRACKER})
+        put(root, {"TASKS.md": TASK_FILE})
         worker.next(verdict="done")
 
 

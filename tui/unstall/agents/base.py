@@ -16,7 +16,7 @@ class TurnRequest:
     instructions: str = ""  # the system prompt, for an agent with `Capabilities.takes_instructions`
     force: bool = False  # the first response must call a work tool
     work_only: Callable[[str], bool] | None = None  # if set, file tools refuse each path that it rejects
-    harder: bool = False  # more reasoning effort, or the fallback model
+    escalated: bool = False  # more reasoning effort, or the fallback model
     asks_for_report: bool = False  # a reply with no edit is as good an answer as any
     aside: bool = False  # it runs in a conversation of its own, and leaves the usual one as it was
     tools: Literal["all", "read", "none"] = "all"

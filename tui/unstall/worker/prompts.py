@@ -130,8 +130,8 @@ class Prompts:
         template = self._template(prompt_name(rung, standing))
         forced = rung in ("force", "shrink")
         has_fallback = bool(self._settings.now.fallback_model)
-        harder = rung == "shrink" or (standing.attempt.number > 1 and has_fallback)
-        as_text = self._agent.capabilities.edits_as_text and not (harder and has_fallback)
+        is_escalated = rung == "shrink" or (standing.attempt.number > 1 and has_fallback)
+        as_text = self._agent.capabilities.edits_as_text and not (is_escalated and has_fallback)
         shows_files = "{files}" in template and (forced or not known.has_context)
         files = self._task_files(words) if shows_files else ""
         # A model with tools would spend a request on reading these. One without never asks for them.
@@ -156,7 +156,7 @@ class Prompts:
             force=forced and not standing.history.asked,
             work_only=(lambda path: layout.role(path, f"{words}\n{task.check}") == "work") if forced else None,
             asks_for_report=rung == "heartbeat" and standing.unreported,
-            harder=harder,
+            escalated=is_escalated,
         )
 
     def review(self, task: OpenTask, work: Sequence[Change], log: TurnLog) -> TurnRequest:

@@ -15,8 +15,8 @@ from unstall.agents.acp.presets import PRESETS
 from unstall.agents.acp.session import Session
 from unstall.agents.acp.updates import Updates
 from unstall.agents.base import Agent, AgentError, Capabilities, Event, Refused, Reply, Started, TurnRequest
+from unstall.agents.escalation import effort_for, model_for
 from unstall.agents.failures import failure_in_reply
-from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import find_program, running
 from unstall.agents.registry import Setup
 from unstall.agents.transcripts.base import Record, Unknown, not_understood
@@ -156,7 +156,7 @@ class AcpAgent:
             await session.choose("model", self._updates.model)
         if levels := session.offered("thought_level"):
             usual = session.defaults["thought_level"]
-            higher = (effort_for(request, usual), "high") if request.harder else ()
+            higher = (effort_for(request, usual), "high") if request.escalated else ()
             await session.choose("thought_level", next((level for level in higher if level in levels), usual))
         if modes := session.offered("mode"):
             limited = _READ_ONLY_MODES if request.tools != "all" else ()

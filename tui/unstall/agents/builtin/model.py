@@ -17,7 +17,7 @@ from unstall.agents.builtin.faults import BrokenOutput, CutOff, NotFound, Overfl
 from unstall.agents.builtin.listing import Listing, ask_about
 from unstall.agents.builtin.streaming import read_stream
 from unstall.agents.builtin.window import Window
-from unstall.agents.harder import effort_for, model_for
+from unstall.agents.escalation import effort_for, model_for
 from unstall.records import Usage
 from unstall.settings import DEFAULT_MODEL, Settings
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from unstall.agents.base import Agent, AgentError, Capabilities, Event, Refused, TurnRequest
 from unstall.agents.codex.permissions import closed_files, permission_flags, without_closed_denial
 from unstall.agents.codex.thread import Merger, Thread
+from unstall.agents.escalation import effort_for, model_for
 from unstall.agents.failures import ConversationTooLong
-from unstall.agents.harder import effort_for, model_for
 from unstall.agents.program import Program, find_program, running
 from unstall.agents.registry import Setup
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import Self
 
 from unstall.agents.base import AgentError, Capabilities, Event, Refused, Spent, TurnRequest, UsageLimit
+from unstall.agents.escalation import model_for
 from unstall.agents.failures import ConversationTooLong
-from unstall.agents.harder import model_for
 from unstall.agents.openclaw.command_lines import CommandLines, Request
 from unstall.agents.openclaw.config import PLAN_PROVIDERS, AgentConfig
 from unstall.agents.openclaw.heartbeat_rules import moved_rules
@@ -118,12 +118,12 @@ class OpenClawAgent:
     def _thinking(self, request: TurnRequest) -> list[str]:
         """The levels to try in turn. The last is OpenClaw's own choice, and none is below that."""
         own = self._config.thinking
-        if own in _HIGHEST_THINKING or not (request.force or request.harder):
+        if own in _HIGHEST_THINKING or not (request.force or request.escalated):
             wanted = []
         elif own == "high":
             wanted = ["xhigh"]
         else:
-            wanted = ["xhigh", "high"] if request.harder else ["high"]
+            wanted = ["xhigh", "high"] if request.escalated else ["high"]
         return [*(level for level in wanted if level not in self._refused_levels), ""]
 
     async def _run_once(self, request: Request) -> AsyncGenerator[Event, None]:

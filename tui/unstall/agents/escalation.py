@@ -8,8 +8,8 @@ _MORE_EFFORT = {"none": "medium", "minimal": "medium", "low": "high", "medium": 
 
 def model_for(request: TurnRequest, settings: Settings) -> str:
     """Empty if the choice is the agent's own."""
-    return settings.fallback_model if request.harder and settings.fallback_model else settings.model
+    return settings.fallback_model if request.escalated and settings.fallback_model else settings.model
 
 
 def effort_for(request: TurnRequest, usual: str) -> str:
-    return _MORE_EFFORT.get(usual, usual) if request.harder else usual
+    return _MORE_EFFORT.get(usual, usual) if request.escalated else usual
