@@ -57,6 +57,7 @@ def test_a_quoted_or_broken_call_is_not(reply):
         FIX.replace("python\n", "python\n# path/to/words.py\n"),
         FIX.replace("python\n", "python src/words.py\n"),
         f"The current code is:\n```python\ndef shout(text):\n    return 1\n```\nIt does not work. Try:\n{FIX}",
+        f"The current code returns the text, not its capitals.\n\n{FIX}",
         f"{FIX}\nThen:\n```python\ndef test_shout():\n    assert 1\n```\n```bash\npytest\n```",
     ],
 )
@@ -72,6 +73,8 @@ def test_the_block_that_is_meant_finds_its_file(reply):
         FIX[:-3],
         f"<think>\n{FIX}\n</think>\nNo.",
         f"For example:\n{FIX}",
+        f"Here is the old code.\n{FIX}",
+        f"Do not use it.\n{FIX}",
         f"I will not apply this fix:\n{FIX}",
         "```python\ndef unheard_of():\n    pass\n```",
         "src/words.py\n```bash\npython src/words.py\n```",

@@ -19,6 +19,7 @@ _LABEL_MARKUP = re.compile(r"^[\s#*`/<!-]*?(?:(?:file(?:name)?|path)\W*[:=])?[\s
 _INTRODUCES_QUOTE = re.compile(
     r"\b(original|current(ly)?|existing|old|buggy|wrong|examples?|usage|e\.g|log|quot\w+|not|never|\w+n't)\b", re.I
 )
+_POINTS_AT_BLOCK = re.compile(r"\b(here|this (is|was)|below|follow(s|ing)|examples?|usage|log|quot\w+)\b", re.I)
 _INTRODUCES_WORK = re.compile(r"\b(correct(ed)?|fix(ed)?|updated?|revised|modified|new|replace)\b", re.I)
 _CALL_OPENING = re.compile(r"^[ \t]*(<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=)", re.MULTILINE)
 _BETWEEN_CALLS = re.compile(r"(\s|[,;]|</?tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)*")
@@ -97,6 +98,8 @@ def _introduces_quote(lead_in: str) -> bool:
     sentence = re.split(r"[.!?]\s+", re.sub(r"`[^`]*`|\S+[./_]\w{2,}", "", lead_in))[-1]
     if re.search(r"(\bnot|never|n't) (\w+ )?(apply|run|use|change|write|make|do)\b", sentence, re.I):
         return True
+    if sentence.endswith(".") and not _POINTS_AT_BLOCK.search(sentence):
+        return False  # It explains the fault, as in "The old loop does not stop.", and introduces nothing.
     return bool(_INTRODUCES_QUOTE.search(sentence)) and not _INTRODUCES_WORK.search(sentence)
 
 
