@@ -1,5 +1,6 @@
 """Opens the monitor or the overview: whether to attach, start or ask, and what became of the worker."""
 
+import gc
 import shlex
 import sys
 from collections.abc import Mapping
@@ -68,6 +69,8 @@ def _show(monitor: Monitor) -> None:
     session, mode = monitor.session, monitor.session.mode
     # In a storm of file events, the screen would wait the default 5 ms for the watcher after each system call.
     sys.setswitchinterval(0.0005)
+    # Python's default of 700 is less than the objects that one frame makes and frees, so each key would collect.
+    gc.set_threshold(5_000)
 
     def on_signal() -> None:
         if mode.temporary:  # Now, in case the screen is too stuck to close.

@@ -1,14 +1,13 @@
-"""Three widgets draw everything. They repaint only the lines that changed, which keeps a slow link quiet."""
+"""The widgets for panels and lists. They repaint only the lines that changed, which keeps a slow link quiet."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice, zip_longest
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from rich.segment import Segment
 from textual.app import App
 from textual.content import Content
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.strip import Strip
 from textual.widget import Widget
@@ -39,7 +38,9 @@ class Lines(Widget):
         self._labels = ("", "")
         self.label(title)
 
-    def label(self, title: str, subtitle: str | None = None) -> None:
+    def label(self, title: str | None = None, subtitle: str | None = None) -> None:
+        """Sets the texts on the border. One that is not given stays."""
+        title = self._labels[0] if title is None else title
         subtitle = self._labels[1] if subtitle is None else subtitle
         if self._labels != (title, subtitle):  # Setting either repaints the whole box.
             self._labels = (title, subtitle)
@@ -54,24 +55,33 @@ class Lines(Widget):
             self._drawn_at = None
             self.refresh(layout=True)
         elif self._drawn_at is not None:
-            before = self._lines
-            for y, (old, new) in enumerate(zip_longest(before, self._draw_now(), fillvalue=BLANK)):
-                if not old.is_same(new):
-                    self.refresh(Region(0, y, self.size.width, 1))
+            before, width = self._lines, self.size.width
+            pairs = enumerate(zip_longest(before, self._draw_now(), fillvalue=BLANK))
+            if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if not old.is_same(new)]:
+                self.refresh(*changed)
 
     def _draw_now(self) -> list[Content]:
         width, height = self._drawn_at = self.size
         self._lines = list(islice(self._draw(width, height), height)) if width else []
         return self._lines
 
+    def lines_at(self, size: Size) -> list[Content]:
+        return self._lines if self._drawn_at == size else self._draw_now()
+
     def render_line(self, y: int) -> Strip:
-        lines = self._lines if self._drawn_at == self.size else self._draw_now()
-        line = (lines[y] if y < len(lines) else BLANK).truncate(self.size.width, ellipsis=True, pad=True)
+        size = self.size
+        lines = self.lines_at(size)
+        return Strip(self.segments_of(lines[y] if y < len(lines) else BLANK, size.width), size.width)
+
+    def segments_of(self, line: Content, width: int) -> list[Segment]:
+        """The line in the theme's colours, at exactly that width."""
+        line = line.truncate(width, ellipsis=True, pad=True)
         pieces = line.render(self.visual_style, end="", parse_style=self.app.stylesheet.parse_style)
-        return Strip([Segment(text, style.rich_style) for text, style in pieces]).simplify()
+        return list(Segment.simplify(Segment(text, style.rich_style) for text, style in pieces))
 
 
-def _distance(move: str, page: int) -> int | None:
+def distance_of(move: str, page: int) -> int | None:
+    """How many rows the action moves, or None if it is not a move."""
     return {"up": -1, "down": 1, "page_up": -page, "page_down": page, "top": -_FAR, "bottom": _FAR}.get(move)
 
 
@@ -99,7 +109,7 @@ class Rows(Lines):
         self.redraw()
 
     def move(self, move: str) -> bool:
-        distance = _distance(move, self.size.height)
+        distance = distance_of(move, self.size.height)
         if distance is not None:
             self.place(self.cursor + distance)
         return distance is not None
@@ -112,74 +122,3 @@ class Rows(Lines):
         for index in range(self._top, min(self._top + height, self.count)):
             row = self._row(index, width - 2).truncate(width - 2, ellipsis=True, pad=True) + " "
             yield (styled("▌", ACCENT) + row).stylize_before("$selected") if index == self.cursor else row.pad_left(1)
-
-
-@runtime_checkable
-class LaidOut(Protocol):
-    """A text that knows its length, and can draw any one of its rows."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, row: int, /) -> Content: ...
-
-
-class Pager(Lines):
-    """Scrolls through a text, which is laid out only as far as it has been read.
-
-    Textual's own are not used, as they lay all of a text out first. For 20,000 lines, RichLog takes 1.5 s and 60 MB,
-    and a Static in a VerticalScroll 2.5 s and 95 MB (Textual 8.2.8).
-    """
-
-    class Scrolled(Message):
-        """`more` has changed."""
-
-    def __init__(self, text: Callable[[int], Iterator[Content] | LaidOut], *, id: str, title: str = "") -> None:
-        super().__init__(self._draw_page, id=id, title=title)
-        self._text = text  # from the width
-        self._width = 0
-        self._rows: LaidOut = []
-        self._unread: Iterator[Content] | None = None
-        self.top = 0
-        self.more = False  # below the last line shown
-
-    def reload(self, *, keep_place: bool = False) -> None:
-        self._width = 0
-        if not keep_place:
-            self.top = 0
-        self.redraw()
-
-    def move(self, move: str) -> bool:
-        distance = _distance(move, self.size.height - 1)
-        if distance is not None:
-            self.go_to(self.top + distance)
-        return distance is not None
-
-    def seek(self, wanted: Callable[[Content], bool]) -> None:
-        """Scrolls to the next such line, or from the end back to the top."""
-        line = self.top + 1
-        while self._has(line) and not wanted(self._rows[line]):
-            line += 1
-        self.go_to(line if self.more else 0)
-
-    def go_to(self, row: int) -> None:
-        self.top = row
-        self.redraw()
-
-    def _has(self, line: int) -> bool:
-        if self._unread and isinstance(self._rows, list):
-            self._rows += islice(self._unread, max(line + 1 - len(self._rows), 0))
-        return line < len(self._rows)
-
-    def _draw_page(self, width: int, height: int) -> list[Content]:
-        if width != self._width:
-            self._width, text = width, self._text(width)
-            self._rows, self._unread = (text, None) if isinstance(text, LaidOut) else ([], text)
-        more = self._has(max(self.top, 0) + height)
-        self.top = max(min(self.top, len(self._rows) - height), 0)
-        if self.more != more:
-            self.more = more
-            self.post_message(self.Scrolled())
-        return [self._rows[row] for row in range(self.top, min(self.top + height, len(self._rows)))]
-
-    def on_pager_scrolled(self) -> None:
-        self.label(self._labels[0], "↓ more" if self.more else "")

@@ -1,18 +1,20 @@
 """A diff as rows of the screen. A row is drawn only when it is asked for, so a diff's length costs nearly nothing."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
+from functools import partial
 from itertools import accumulate
 
 from rich.cells import cell_len
 from textual.content import Content
 
 from unstall.app import words
+from unstall.app.background import in_thread
 from unstall.app.diff.parsing import CODE, parse_diff
 from unstall.app.diff.syntax import coloured, lexer_for, passage_starts
 from unstall.app.styled_text import BAD, BLANK, BOLD, GOOD, MUTED, heading, safe, styled
 
 _SIGNS = {"+": (GOOD, "$added"), "-": (BAD, "$removed"), " ": (MUTED, "")}  # the sign's colour, and the row's
-_KEPT_PASSAGES = 20
 
 
 class Diff:
@@ -24,19 +26,28 @@ class Diff:
         self.digits = len(str(max((line.number for line in self.lines), default=0)))
         self.files = [index for index, line in enumerate(self.lines) if line.kind == "file"]
         self._passage_starts = [*passage_starts(self.lines), len(self.lines)]
-        self._passages: dict[int, list[Content]] = {}
+        self._passages: dict[int, list[Content]] = {}  # by the index of the first line
         for index in self.files:
             lexer_for(self.lines[index].path)
 
     def code(self, index: int) -> Content:
         """That line, in its syntax colours."""
-        passage = bisect_right(self._passage_starts, index) - 1
-        start, end = self._passage_starts[passage : passage + 2]
-        if passage not in self._passages:
-            if len(self._passages) > _KEPT_PASSAGES:
-                self._passages.clear()
-            self._passages[passage] = coloured(self.lines[start:end])
-        return self._passages[passage][index - start]
+        start, end = self._passage_around(index)
+        if start not in self._passages:
+            self._passages[start] = coloured(self.lines[start:end])
+        return self._passages[start][index - start]
+
+    async def colour_ahead(self, indexes: Iterable[int]) -> None:
+        """Colours those lines in the background, in that order, and forgets the colours of all others."""
+        wanted = dict(map(self._passage_around, indexes))
+        self._passages = {start: lines for start, lines in self._passages.items() if start in wanted}
+        for start, end in wanted.items():
+            if start not in self._passages:
+                self._passages[start] = await in_thread(partial(coloured, self.lines[start:end]))
+
+    def _passage_around(self, index: int) -> tuple[int, int]:
+        after = bisect_right(self._passage_starts, index)
+        return self._passage_starts[after - 1], self._passage_starts[after]
 
 
 class DiffRows:
@@ -55,8 +66,8 @@ class DiffRows:
     def __len__(self) -> int:
         return self._first_rows[-1]
 
-    def path_at(self, row: int) -> str:
-        return self._diff.lines[self._line_at(row)].path
+    async def colour_ahead(self, rows: Iterable[int]) -> None:
+        await self._diff.colour_ahead(self._line_at(row) for row in rows if 0 <= row < len(self))
 
     def row(self, row: int) -> Content:
         index = self._line_at(row)

@@ -1,7 +1,9 @@
 """Reads a unified diff into lines that know their file, their kind and their number."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 Kind = Literal["file", "gap", "note", "+", "-", " "]
 CODE: tuple[Kind, ...] = ("+", "-", " ")
@@ -9,7 +11,9 @@ CODE: tuple[Kind, ...] = ("+", "-", " ")
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
-class DiffLine(NamedTuple):
+class DiffLine(msgspec.Struct, frozen=True, gc=False):
+    """The garbage collector passes over these, as going through a long diff would hold up a key."""
+
     kind: Kind
     text: str  # of a "file" line: "new", "deleted" or ""
     path: str

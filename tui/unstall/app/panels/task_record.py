@@ -1,7 +1,7 @@
 """One task in full: its proof and the evidence, its summary, files and attempts, and then its whole diff."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from textual import work
@@ -9,8 +9,8 @@ from textual.content import Content
 
 from unstall.app import words
 from unstall.app.diff.layout import Diff, DiffRows
+from unstall.app.pager import Pager
 from unstall.app.styled_text import BAD, BLANK, BOLD, MUTED, WARN, column, join, labelled, prose, styled, wrap
-from unstall.app.widgets import Pager
 from unstall.records import TaskRecord
 from unstall.report import MEANINGS, Attempt
 from unstall.text import count, duration
@@ -19,6 +19,7 @@ _LABEL_WIDTH = 9
 _MOST_MARKS = 12
 _MOST_REASON_LINES = 3
 _SETTLE_SECONDS = 0.03  # A key that is held down must not start a load for every task that it passes.
+_FRAME_SECONDS = 0.01  # Colouring ahead waits this long, so that it does not slow the frame that a key asked for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,10 @@ class TaskRows:
             return self._diff.row(row - len(self._facts))
         return self._facts[row]
 
+    async def colour_ahead(self, rows: Iterable[int]) -> None:
+        if self._diff:
+            await self._diff.colour_ahead(row - len(self._facts) for row in rows)
+
 
 class TaskPager(Pager):
     def __init__(self, load: Callable[[TaskRecord], Awaitable[Extras]]) -> None:
@@ -53,7 +58,7 @@ class TaskPager(Pager):
         self._load = load
         self._record: TaskRecord | None = None
         self._extras = Extras()
-        self._file_rows: list[int] = []
+        self._task_rows: TaskRows | None = None
 
     def show(self, record: TaskRecord | None) -> None:
         if record == self._record:
@@ -73,14 +78,33 @@ class TaskPager(Pager):
         self.reload(keep_place=True)
 
     def go_to_next_file(self) -> None:
-        self.go_to(next((row for row in self._file_rows if row > self.top), 0) if self.more else 0)
+        self.go_to(self._next_file_row())
+
+    def _next_file_row(self) -> int:
+        file_rows = self._task_rows.file_rows if self._task_rows and self.more else []
+        return next((row for row in file_rows if row > self.top), 0)
+
+    def go_to(self, row: int) -> None:
+        super().go_to(row)
+        self._colour_ahead()
+
+    def on_resize(self) -> None:
+        self._colour_ahead()
+
+    @work(exclusive=True, group="colours")
+    async def _colour_ahead(self) -> None:
+        """Colouring a page takes longer than drawing it, so each page that one key can reach is coloured early."""
+        await asyncio.sleep(_FRAME_SECONDS)
+        if rows := self._task_rows:
+            height = self.size.height
+            last = len(rows) - height
+            tops = (self.top, self.top + height, self.top - height, min(self._next_file_row(), last), 0, last)
+            await rows.colour_ahead(top + row for top in tops for row in range(height))
 
     def _lay_out(self, width: int) -> TaskRows | list[Content]:
-        if self._record is None:
-            return []
-        rows = TaskRows(self._record, self._extras, width)
-        self._file_rows = rows.file_rows
-        return rows
+        self._task_rows = TaskRows(self._record, self._extras, width) if self._record else None
+        self._colour_ahead()
+        return self._task_rows or []
 
 
 def describe(record: TaskRecord, extras: Extras, width: int) -> Iterator[Content]:

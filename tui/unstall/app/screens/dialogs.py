@@ -10,9 +10,10 @@ from textual.events import Key, Paste
 from textual.widgets import Input
 
 from unstall.app.keys import Keymap, hint
+from unstall.app.pager import Pager
 from unstall.app.screens.page import Hints, Page
 from unstall.app.styled_text import MUTED, block, styled
-from unstall.app.widgets import Pager, Rows
+from unstall.app.widgets import Rows
 from unstall.text import printable
 
 

@@ -8,10 +8,11 @@ from textual.events import Key
 from textual.screen import Screen
 
 from unstall.app.keys import Keymap
+from unstall.app.pager import Pager
 from unstall.app.refusals import refusal
 from unstall.app.styled_text import fitting, join
 from unstall.app.view import View
-from unstall.app.widgets import Lines, Pager
+from unstall.app.widgets import Lines
 from unstall.records import TaskRecord, Turn
 
 Hints = tuple[Iterable[Content], Iterable[Content]]  # those shown as far as they fit, and those that end the bar

@@ -1,7 +1,7 @@
 """The review screen: what needs the person first, then what was only claimed, then the rest."""
 
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -26,9 +26,10 @@ from unstall.app.widgets import Lines, tell
 from unstall.errors import UnstallError
 from unstall.journal import client
 from unstall.journal.folder import StateFolder
-from unstall.journal.store import Journal
-from unstall.records import TaskRecord, Usage
+from unstall.journal.store import Journal, Totals
+from unstall.records import TaskRecord
 from unstall.report import attempts_in, awaits_review, tally
+from unstall.text import dollars
 
 _SIDE_BY_SIDE = 140  # columns
 
@@ -56,6 +57,7 @@ class ReviewPage(WorkspacePage):
         self._pager = TaskPager(partial(_load_extras, root))
         self._listed = view.records
         self._counted = -1
+        self._tally = _tally(view.records, {})
         self._fit(size)
 
     @property
@@ -95,6 +97,7 @@ class ReviewPage(WorkspacePage):
         if self._listed != self.view.records:
             self._listed = self.view.records
             self._list.show(self._listed)
+            self._tally = _tally(self._listed, self._list.totals)
             self._fit(self.app.size)
         if self._counted != self.view.last_ended:
             self._counted = self.view.last_ended
@@ -105,19 +108,11 @@ class ReviewPage(WorkspacePage):
 
     async def _count(self) -> None:
         self._list.show_totals(await read_in_thread(self._folder, Journal.totals_by_task_id))
+        self._tally = _tally(self._listed, self._list.totals)
         self.redraw()
 
     def _draw_header(self, width: int, height: int) -> list[Content]:
-        unseen = [record for record in self.view.records if awaits_review(record)]
-        counts = [words.outcome(label, number) for label, number in tally(unseen).items()]
-        totals = self._list.totals
-        usage = sum((totals[record.id].usage for record in unseen if record.id in totals), Usage())
-        parts = [
-            styled(" REVIEW ", f"{ACCENT} bold reverse"),
-            *(counts or [styled("Nothing is left to review.", MUTED)]),
-            styled(words.money(usage.cost) if usage.cost else "", MUTED),
-        ]
-        line = fitting(parts, width)
+        line = fitting([styled(" REVIEW ", f"{ACCENT} bold reverse"), *self._tally], width)
         worker = styled(*state(self.view)) + " "
         is_urgent = bool(self.view.status.permission)  # The agent stands still until that is answered.
         return [spread(line, worker, width) if is_urgent or line.cell_length + worker.cell_length < width else line]
@@ -132,7 +127,9 @@ class ReviewPage(WorkspacePage):
         elif name in ("back", "quit") and self._is_task_open:
             self.remove_class("-task")
             self._pager.go_to(0)
-        elif not (self._pager if self._is_task_open else self._list).move(name):
+        elif self._is_task_open and self._pager.move(name):
+            return True
+        elif not self._list.move(name):
             return await super().act("back" if name == "review" else name)
         self.redraw()
         return True
@@ -159,6 +156,16 @@ class ReviewPage(WorkspacePage):
         elif record:
             hints.append(keymap.hint("open", "open"))
         return hints, [keymap.hint("back", "list" if self._is_task_open else "monitor"), keymap.hint("help")]
+
+
+def _tally(records: Sequence[TaskRecord], totals: Mapping[int, Totals]) -> list[Content]:
+    """What is left to review, and what it cost. With many tasks, this is too slow to work out for each key."""
+    unseen = [record for record in records if awaits_review(record)]
+    if not unseen:
+        return [styled("Nothing is left to review.", MUTED)]
+    cost = sum(totals[record.id].usage.cost or 0 for record in unseen if record.id in totals)
+    counts = [words.outcome(label, number) for label, number in tally(unseen).items()]
+    return [*counts, styled(dollars(cost) if cost else "", MUTED)]
 
 
 async def _load_extras(root: Path, record: TaskRecord) -> Extras:
