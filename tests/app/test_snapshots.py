@@ -19,7 +19,7 @@ def stage(root, monkeypatch):
         patch.setenv("TZ", "UTC")
         patch.delenv("OPENAI_BASE_URL")
         patch.setattr(time, "time", lambda: NOW)
-        patch.setattr("unstall.app.feed.Feed._note_file", lambda *_: None)  # When a watch begins is a matter of luck.
+        patch.setattr("unstall.app.recent_files.RecentFiles.read", lambda *_: ())  # When a watch begins is up to luck.
         time.tzset()
         stage = Stage(root, NOW)
         remember(stage.folder, seen=99)

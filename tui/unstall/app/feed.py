@@ -8,9 +8,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -23,9 +21,7 @@ from unstall.journal.status import Status
 from unstall.journal.store import Journal
 from unstall.records import TaskRecord, Turn
 from unstall.report import current_records, results_by_text
-
-if TYPE_CHECKING:
-    from unstall.workspace.layout import Layout
+from unstall.workspace.layout import Layout
 
 RECENT_TURNS = 60
 _POLL_SECONDS = 2.0  # A killed worker sends no event.
@@ -122,31 +118,23 @@ class Feed:
 
     def _watch(self, task_file: Path | None, projects: tuple[str, ...], leave: threading.Event) -> None:
         """Runs in a thread, imports and all: neither they nor a large tree may hold up the screen."""
-        from unstall.workspace.layout import Layout
-        from unstall.workspace.watch import Watcher
+        from unstall.app.file_watch import watching_folders, watching_workspace
 
-        session = self._session
+        session, wake = self._session, self._wake_from_thread
         settings = msgspec.structs.replace(session.settings, project=projects)
+        folders = [session.folder.status.parent, *([task_file.resolve().parent] if task_file else [])]
         try:
-            # Two watchers, so that the worker's news never queues behind the workspace's.
-            with Watcher(self._wake_from_thread) as urgent, Watcher(self._note_file) as workspace:
-                urgent.watch_folder(session.folder.status.parent)
-                if task_file:
-                    urgent.watch_folder(task_file.resolve().parent)
-                self._wake_from_thread()
+            with watching_folders(folders, wake):
+                wake()  # for what has changed since the first view
                 self._layout = Layout(session.root, task_file or session.root / "TASKS.md", settings)
-                workspace.watch_workspace(self._layout, on_created=partial(self._note_file, is_new=True))
-                self._watch_problem = lambda: workspace.problem
-                leave.wait()
+                with watching_workspace(self._layout, self._files, wake) as watcher:
+                    self._watch_problem = lambda: watcher.problem
+                    leave.wait()
         except (UnstallError, OSError) as error:
             problem = f"Cannot watch the files: {error}"
             self._watch_problem = lambda: problem
 
-    def _note_file(self, path: Path, is_new: bool = False) -> None:
-        self._files.note(path, is_new=is_new)
-        self._wake_from_thread()
-
-    def _wake_from_thread(self, _path: Path | None = None) -> None:
+    def _wake_from_thread(self) -> None:
         if not self._waking:
             self._waking = True
             with suppress(RuntimeError):  # The monitor has closed.

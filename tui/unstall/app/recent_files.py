@@ -4,15 +4,13 @@ import os
 import threading
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from unstall.app.view import FileEvent
-
-if TYPE_CHECKING:
-    from unstall.workspace.layout import Layout
+from unstall.workspace.layout import Layout
 
 _KEPT = 40
-_BURST = 10  # More files than this in one folder at once make one line, so that a build hides no other change.
+BURST = 10  # More files than this in one folder at once make one line, so that a build hides no other change.
 
 
 class _Seen(NamedTuple):
@@ -32,18 +30,18 @@ class RecentFiles:
         folder, name = os.path.split(path)
         with self._lock:
             names = self._pending[folder] = self._pending.pop(folder, {})
-            if len(names) <= _BURST:
+            if len(names) <= BURST:
                 names[name] = _Seen(time.time(), names[name].is_new if name in names else is_new)
             if len(self._pending) > _KEPT:
                 del self._pending[next(iter(self._pending))]
 
-    def read(self, layout: "Layout", task: str) -> tuple[FileEvent, ...]:
+    def read(self, layout: Layout, task: str) -> tuple[FileEvent, ...]:
         """Newest first."""
         with self._lock:
             pending, self._pending = self._pending, {}
         for folder, names in pending.items():
             paths = {os.path.join(folder, name): seen for name, seen in names.items()}
-            if len(paths) <= _BURST:
+            if len(paths) <= BURST:
                 for path, seen in paths.items():
                     self._update(path, seen, layout, task)
             elif any(not seen.is_new or os.path.lexists(path) for path, seen in paths.items()):
@@ -51,7 +49,7 @@ class RecentFiles:
                 self._add(FileEvent(seen.at, layout.name(folder) + "/", layout.role(path, task), "many files"))
         return tuple(reversed(self._events.values()))
 
-    def _update(self, path: str, seen: _Seen, layout: "Layout", task: str) -> None:
+    def _update(self, path: str, seen: _Seen, layout: Layout, task: str) -> None:
         name = layout.name(path)
         is_new = self._events.get(name, seen).is_new
         exists = os.path.lexists(path)

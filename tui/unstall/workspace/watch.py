@@ -9,6 +9,7 @@ from typing import Self
 
 from watchdog import events
 from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
 
 from unstall.workspace.ignores import Ignores, join
 from unstall.workspace.layout import Layout
@@ -43,11 +44,11 @@ class _Handler(events.FileSystemEventHandler):
 class Watcher:
     """Calls `on_event`, from another thread, with the path of each file that changes."""
 
-    def __init__(self, on_event: Callable[[Path], None]) -> None:
+    def __init__(self, on_event: Callable[[Path], None], observer: Callable[..., BaseObserver] = Observer) -> None:
         self.problem = ""
         self._on_event = on_event
         self._plain = _Handler(lambda _, changed: on_event(Path(changed)))
-        self._observer = Observer(timeout=3600)
+        self._observer = observer(timeout=3600)
 
     def __enter__(self) -> Self:
         self._observer.start()
