@@ -202,6 +202,11 @@ def test_with_no_task_the_monitor_offers_a_plan(workspace):
         terminal.see("P plan from a goal")
         terminal.type("P")
         terminal.until(lambda: b"The goal" in terminal.output)
+        terminal.screen.reset()
+        terminal.type("\x03")  # Ctrl+C goes back.
+        terminal.see("P plan from a goal")
+        terminal.type("P")
+        terminal.until(lambda: terminal.output.count(b"The goal") == 2)
         terminal.type("-keep the cat alive\r")
         terminal.until(lambda: b"(y)es" in terminal.output)
         terminal.type("y\r")

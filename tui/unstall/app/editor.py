@@ -2,8 +2,8 @@
 
 import signal
 import subprocess
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -32,25 +32,39 @@ def open_planner(app: App[None], root: Path, flags: Mapping[str, object], agent:
 
     def plan() -> str:
         click.echo(f"\nThe agent ({one_line(agent)}) will draft tasks for you to approve.")
-        with suppress(EOFError):
-            if goal := input("The goal, as a sentence or a file (empty goes back): ").strip():
-                own_flags = {name: value for name, value in flags.items() if name in _PLAN_FLAGS}
-                if subprocess.call([*command_line("plan", own_flags), "--", goal, str(root)], cwd=root):
-                    input("Press Enter to go back.")
+        if goal := _ask("The goal, as a sentence or a file (empty goes back): "):
+            own_flags = {name: value for name, value in flags.items() if name in _PLAN_FLAGS}
+            if subprocess.call([*command_line("plan", own_flags), "--", goal, str(root)], cwd=root):
+                _ask("Press Enter to go back.")
         return ""
 
     _lend_terminal(app, plan, "This terminal cannot be lent. Run `unstall plan GOAL` instead.")
 
 
+def _ask(prompt: str) -> str:
+    """The line that the person types. Ctrl+C and Ctrl+D give an empty one."""
+    try:
+        with _on_interrupt(signal.default_int_handler):
+            return input(prompt).strip()
+    except (KeyboardInterrupt, EOFError):
+        return ""
+
+
+@contextmanager
+def _on_interrupt(handler: Callable[..., object]) -> Iterator[None]:
+    before = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 def _lend_terminal(app: App[None], borrower: Callable[[], str], if_impossible: str) -> None:
     """`borrower` returns its problem, if it had one: an exception would leave the screen off."""
-    before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is meant for the borrower.
     try:
-        with app.suspend():
+        with _on_interrupt(lambda *_: None), app.suspend():  # Ctrl+C is meant for the borrower.
             problem = borrower()
     except SuspendNotSupported:
         problem = if_impossible
-    finally:
-        signal.signal(signal.SIGINT, before)
     if problem:
         tell(app, problem, "error")
