@@ -47,7 +47,7 @@ def _nothing_to_act_on(name: str, view: View) -> str:
         case "resume" if view.alive and status.state != "paused":
             return "The worker is not paused."
         case "force" | "beat" if status.state == "limit":
-            return "A limit is reached. Raise it in the settings, and start the worker again."
+            return "A limit is reached. Raise it in the settings, and work goes on within a minute."
         case "force" | "beat" if status.half_done:
             return "Half-done work is held: keep it or roll it back first."
         case "force" | "beat" | "skip" if not view.task and not status.watching:
