@@ -7,7 +7,9 @@ READY := .venv/ready
 demo: $(READY)
 	$(BIN)/unstall demo
 
+# The tests start hundreds of processes. Where Python may write no bytecode, each would compile the source again.
 test: lint
+	$(BIN)/python -m compileall -q tui
 	$(BIN)/pytest -q -n auto
 
 # Installs real agents from npm and runs them offline. ONLY=codex picks tests by name.

@@ -59,7 +59,8 @@ WAYS = list(itertools.product([wheel, git], [pip, uv], PYTHONS)) or [(wheel, pip
 @pytest.mark.parametrize(("source", "install", "python"), WAYS, ids=lambda v: Path(v).name if type(v) is str else None)
 def test_the_demo_runs_and_every_theme_loads(source, install, python, tmp_path, root, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("PYTHONPATH", raising=False)
+    for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):  # The second would compile each library at each start.
+        monkeypatch.delenv(name, raising=False)
     install(source(tmp_path), python, tmp_path / "installed")
     program = tmp_path / "installed/bin/unstall"
 

@@ -17,6 +17,11 @@ from unstall.tasks import TaskFile, park
 ASKS = "Describe the helpers in README.md"
 
 
+@pytest.fixture(autouse=True)
+def looking_often(monkeypatch):
+    monkeypatch.setattr("unstall.app.overview._POLL_SECONDS", 0.05)
+
+
 @pytest.fixture
 def shop(home):
     """A second workspace, in which a task waits for an answer."""

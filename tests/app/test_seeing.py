@@ -91,7 +91,8 @@ def test_a_burst_in_one_folder_hides_no_other_change(root):
     assert [(event.name, event.remark) for event in events] == [("out/", "many files"), ("text.py", "removed")]
 
 
-async def test_a_killed_worker_is_noticed(stage):
+async def test_a_killed_worker_is_noticed(stage, monkeypatch):
+    monkeypatch.setattr("unstall.app.feed._POLL_SECONDS", 0.05)
     stage.story()
     async with seated(stage.root) as seat:
         await seat.see("RUNNING", "Turn 7, live")

@@ -29,6 +29,7 @@ async def test_a_crash_report_holds_no_secret(stage, monkeypatch, capfd):
     with pytest.raises(Exception, match="RuntimeError"):
         async with seated(stage.root) as seat:
             monkeypatch.setattr(seat.monitor.feed, "_next_view", crash)
+            seat.monitor.read_again()
             await seat.until(lambda: seat.monitor.return_code)
     report = capfd.readouterr().err
     assert "RuntimeError: 13 [secret]" in report
@@ -42,6 +43,7 @@ async def test_an_error_that_is_one_of_our_own_is_shown_as_its_sentence(stage, m
     with pytest.raises(Exception, match="damaged"):
         async with seated(stage.root) as seat:
             monkeypatch.setattr(seat.monitor.feed, "_next_view", fail)
+            seat.monitor.read_again()
             await seat.until(lambda: seat.monitor.return_code)
     report = capfd.readouterr().err
     assert "Error: The journal is damaged." in report and "Traceback" not in report
