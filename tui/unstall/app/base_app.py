@@ -2,6 +2,8 @@
 
 import asyncio
 import gc
+import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -11,15 +13,18 @@ from textual.filter import LineFilter
 
 from unstall.app import terminal
 from unstall.app.ascii import Ascii, to_ascii
+from unstall.app.background import in_thread
 from unstall.app.keys import KeyAction, Keymap
 from unstall.app.remembered import choose_theme, chosen_theme
 from unstall.app.screens.page import Page
 from unstall.app.styled_text import ACCENT, MUTED, spread, styled
 from unstall.app.textual_internals import AppWithInternals, UnfailingDriver
 from unstall.app.themes import load_theme, starting_theme, theme_files
+from unstall.app.view import View
 from unstall.app.widgets import tell
 from unstall.errors import UnstallError
 from unstall.settings import Settings
+from unstall.text import one_line
 
 _HANG_UP_CHECK_SECONDS = 5
 _LAST_COMMANDS_SECONDS = 10
@@ -37,7 +42,7 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
         self.keymap = Keymap(settings.keys)
         self.animation_level = "none"
         self.was_signalled = False
-        self.one_at_a_time = asyncio.Lock()  # for the commands that the person has given, in their order
+        self._one_at_a_time = asyncio.Lock()  # for the commands that the person has given, in their order
         self._theme_setting = settings.theme
         self._ascii = [Ascii()] if settings.ascii or not terminal.speaks_unicode() else []
         self._window_title = ""
@@ -75,12 +80,33 @@ class BaseApp(AppWithInternals, inherit_bindings=False):
         if self._event_loop and not self._event_loop.is_closed():
             self._event_loop.call_soon_threadsafe(self.exit)
 
+    def announce_changes(self, before: View, view: View) -> None:
+        """The bell reaches a person who is looking at another window."""
+        if view.needs - before.needs:
+            self.bell()
+        if (refused := view.status.refusal) and refused != before.status.refusal:
+            tell(self, refused.why, "error")
+
+    def carry_out(self, work: Callable[[], str | None]) -> None:
+        """Does the work without holding up the keys, after any that was asked for before it, and tells how it went."""
+
+        async def run() -> None:
+            async with self._one_at_a_time:
+                try:
+                    if told := await in_thread(work):
+                        tell(self, one_line(told, 300))
+                except (UnstallError, OSError, sqlite3.Error) as error:
+                    tell(self, str(error), "error")
+            self.read_again()
+
+        self.run_worker(run())
+
     def exit_after_commands(self) -> None:
         """What the person has decided is carried out first, unless a worker hangs."""
 
         async def wait_and_exit() -> None:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.one_at_a_time.acquire(), _LAST_COMMANDS_SECONDS)
+                await asyncio.wait_for(self._one_at_a_time.acquire(), _LAST_COMMANDS_SECONDS)
             self.exit()
 
         self.run_worker(wait_and_exit())

@@ -1,34 +1,16 @@
 """Accepting, sending back and undoing a task. None of them needs a running worker."""
 
-import sqlite3
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from unstall.app.background import in_thread
 from unstall.app.base_app import BaseApp
 from unstall.app.screens.dialogs import Ask, Choice, Confirm
 from unstall.app.widgets import tell
-from unstall.errors import UnstallError
 from unstall.journal import client
 from unstall.journal.inbox import Command
 from unstall.records import TaskRecord
-from unstall.text import one_line, some
-
-
-def carry_out(app: BaseApp, work: Callable[[], str | None]) -> None:
-    """Does the work without holding up the keys, after any that was asked for before it, and tells how it went."""
-
-    async def run() -> None:
-        async with app.one_at_a_time:
-            try:
-                if told := await in_thread(work):
-                    tell(app, one_line(told, 300))
-            except (UnstallError, OSError, sqlite3.Error) as error:
-                tell(app, str(error), "error")
-        app.read_again()
-
-    app.run_worker(run())
+from unstall.text import some
 
 
 async def decide(app: BaseApp, root: Path, name: str, record: TaskRecord, go_on: Callable[[], None]) -> None:
@@ -38,7 +20,7 @@ async def decide(app: BaseApp, root: Path, name: str, record: TaskRecord, go_on:
     """
 
     def steer(command: Command) -> None:
-        carry_out(app, partial(client.steer, root, command))
+        app.carry_out(partial(client.steer, root, command))
 
     def send_back(comment: str) -> None:
         if comment:
@@ -52,7 +34,7 @@ async def decide(app: BaseApp, root: Path, name: str, record: TaskRecord, go_on:
 
     files = some([file.path for file in record.files], 10) or "no file"
     if name == "accept":
-        carry_out(app, partial(client.accept, root, record))
+        app.carry_out(partial(client.accept, root, record))
         go_on()
     elif name == "send_back":
         text = f"{record.text}\n\nIts work stays, and the task runs again. What should change?"

@@ -57,7 +57,9 @@ class Monitor(BaseApp, inherit_bindings=False):
             self._start_worker()
         if self._remark:
             tell(self, self._remark, "warning")
-        self._alert(frozenset())
+        if self.view.needs:
+            self.bell()
+        self._set_title()
         self.run_worker(self._follow())
         self.run_worker(self._sum_up_absence())
 
@@ -77,17 +79,13 @@ class Monitor(BaseApp, inherit_bindings=False):
 
     def _show(self, view: View) -> None:
         before, self.view = self.view, view
-        if (refused := view.status.refusal) and refused != before.status.refusal:
-            tell(self, refused.why, "error")
         for screen in self.screen_stack:
             if isinstance(screen, WorkspacePage):
                 screen.show(view)
-        self._alert(before.needs)
+        self.announce_changes(before, view)
+        self._set_title()
 
-    def _alert(self, known: frozenset[str]) -> None:
-        """The title and the bell reach a person who is looking at another window."""
-        if self.view.needs - known:
-            self.bell()
+    def _set_title(self) -> None:
         label = "NEEDS YOU" if self.view.needs else state(self.view)[0].lower()
         self.set_window_title(f"{label} - {self.session.root.name} - unstall")
 

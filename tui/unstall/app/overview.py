@@ -57,11 +57,7 @@ class Overview(BaseApp, inherit_bindings=False):
 
     def _show(self, views: dict[StateFolder, View]) -> None:
         for folder, view in views.items():
-            before = self._views.get(folder, view)
-            if view.needs - before.needs:
-                self.bell()
-            if (refused := view.status.refusal) and refused != before.status.refusal:
-                tell(self, refused.why, "error")
+            self.announce_changes(self._views.get(folder, view), view)
         self._views = views
         self.page.show(views)
         self._set_title()

@@ -1,12 +1,14 @@
 """What the monitor remembers from one opening to the next."""
 
-from contextlib import suppress
+import logging
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from unstall.journal.folder import StateFolder, replace_file, state_home
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -48,10 +50,13 @@ def choose_theme(name: str, setting: str) -> None:
 def _read(path: Path, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except (OSError, msgspec.DecodeError) as error:
+        log.debug("Nothing is remembered from %s: %s", path, error)
         return kind()
 
 
 def _write(path: Path, value: object) -> None:
-    with suppress(OSError):  # On a full disk the screen matters more than what it remembers.
+    try:
         replace_file(path, msgspec.json.encode(value))
+    except OSError as error:  # On a full disk the screen matters more than what it remembers.
+        log.debug("Cannot write %s: %s", path, error)

@@ -1,5 +1,6 @@
 """One opening of the monitor: its workspace, its settings, and the worker that it may have started."""
 
+import logging
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,6 +16,8 @@ from unstall.journal.inbox import Command, send
 from unstall.journal.launch import start_worker
 from unstall.journal.status import Status, read_status
 from unstall.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 class Mode(NamedTuple):
@@ -63,7 +66,8 @@ class Session:
         if self.process and self.owns_worker:
             try:
                 send(self.folder, Command("stop"))
-            except (UnstallError, OSError):  # It is still starting, or the disk is full.
+            except (UnstallError, OSError) as error:  # It is still starting, or the disk is full.
+                log.debug("The worker cannot be asked to stop, so it gets a signal: %s", error)
                 self.process.terminate()
 
     def wait_for_worker(self, seconds: float) -> None:
@@ -88,10 +92,11 @@ class Session:
         if self.process is None or self.process.returncode not in (1, 2):
             return ""
         try:
-            log = "\n" + self.folder.log.read_text(errors="replace").strip()
-        except OSError:
+            printed = self.folder.log.read_text(errors="replace").strip()
+        except OSError as error:
+            log.debug("Cannot read why the worker failed: %s", error)
             return ""
-        _, found, sentence = log.rpartition("\nError: ")
-        if found or not log.strip():
+        _, found, sentence = f"\n{printed}".rpartition("\nError: ")
+        if found or not printed:
             return sentence.strip()
-        return f"The worker crashed: {log.splitlines()[-1]} See {self.folder.log}."
+        return f"The worker crashed: {printed.splitlines()[-1]} See {self.folder.log}."

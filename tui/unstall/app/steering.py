@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 from unstall.app.base_app import BaseApp
-from unstall.app.corrections import carry_out
 from unstall.app.screens.dialogs import Ask, Choice, Confirm, Option, Pick
 from unstall.app.view import View
 from unstall.app.widgets import tell
@@ -66,7 +65,7 @@ class Steering:
 
     def _send(self, command: Command) -> None:
         if not self._view.alive:  # `refusal` lets through only what can be done with no worker.
-            carry_out(self._app, partial(self._do_without_worker, command))
+            self._app.carry_out(partial(self._do_without_worker, command))
             return
         try:
             send(self._folder, command)

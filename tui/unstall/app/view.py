@@ -37,9 +37,7 @@ class View:
     task_problem: str = ""  # why the task file cannot be read
     task_file: Path | None = None
     records: tuple[TaskRecord, ...] = ()  # oldest first
-    labels: Mapping[str, str] = field(
-        default_factory=dict, compare=False
-    )  # of the tasks that have ended, by their text
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False)  # of the ended tasks, by their text
     recent: tuple[Turn, ...] = ()  # the last turns, oldest first
     files: tuple[FileEvent, ...] = ()  # newest first
     watch_problem: str = ""

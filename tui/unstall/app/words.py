@@ -50,6 +50,11 @@ def outcome(name: str, number: int | None = None) -> Content:
     return styled(f"{sign} {name}" if number is None else f"{sign} {number:,} {name}", colour)
 
 
+def outcome_name(name: str) -> Content:
+    """As `outcome`, for a line that has the sign already."""
+    return styled(name, OUTCOMES[name][1]) if name else BLANK
+
+
 def lines_changed(work: Turn | TaskRecord | ChangedFile) -> Content:
     if not (work.added or work.removed):
         return BLANK

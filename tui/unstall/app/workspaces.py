@@ -13,7 +13,7 @@ from unstall.records import Usage
 
 
 class Workspaces:
-    """Reads a file again only when it has changed, so that looking each second costs nearly nothing."""
+    """Reads a file again only when it has changed, so that looking often costs nearly nothing."""
 
     def __init__(self) -> None:
         self._readers: dict[StateFolder, _Reader] = {}

@@ -1,7 +1,7 @@
 """Arguments and flags that several commands share."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -61,18 +61,18 @@ _WORKER_FLAGS = (
 )
 
 
-def worker_flags(command: F) -> F:
-    """The flags of the monitor and `run`. Each has the name of the setting that it overrides."""
-    for flag in reversed(_WORKER_FLAGS):
-        command = flag(command)
-    return command
+def _together(flags: Sequence[Callable[[Any], Any]]) -> Callable[[F], F]:
+    def add_to(command: F) -> F:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return add_to
 
 
-def agent_flags(command: F) -> F:
-    """Those of the worker's flags that choose the agent and its folders."""
-    for flag in reversed(_AGENT_FLAGS):
-        command = flag(command)
-    return command
+# Each flag has the name of the setting that it overrides.
+worker_flags = _together(_WORKER_FLAGS)  # of the monitor, `run` and `doctor`
+agent_flags = _together(_AGENT_FLAGS)  # those of them that choose the agent and its folders
 
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:

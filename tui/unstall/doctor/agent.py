@@ -36,8 +36,9 @@ async def examine_agent(
         yield Finding("agent", "ok", f"The built-in agent, on {agent.capabilities.label}.")
         async for finding in examine_endpoint(settings, call=call):
             yield finding
-        return
-    yield Finding("agent", "ok", f"Found {agent.capabilities.label}. Its own commands run outside unstall's sandbox.")
+    else:
+        text = f"Found {agent.capabilities.label}. Its own commands run outside unstall's sandbox."
+        yield Finding("agent", "ok", text)
 
 
 async def _nobody(question: str) -> None:

@@ -1,4 +1,4 @@
-"""Examines the task file: whether a task is ready, and can be verified."""
+"""Examines the task file: what is left out of it, and whether a task is ready."""
 
 from collections.abc import AsyncIterator
 

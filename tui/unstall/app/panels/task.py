@@ -90,7 +90,7 @@ def backlog(view: View, width: int, height: int) -> Iterator[Content]:
         yield styled("No tasks.", MUTED)
     for task in shown:
         line = join([task_line(task, view), styled(task.note, WARN) if task.state == "blocked" else BLANK])
-        yield spread(line, words.outcome(view.labels.get(task.text, ""))[2:], width)
+        yield spread(line, words.outcome_name(view.labels.get(task.text, "")), width)
 
 
 def backlog_count(view: View) -> str:

@@ -19,6 +19,8 @@ from unstall.report import MEANINGS
 from unstall.tasks import Task
 from unstall.text import count
 
+_WIDTH_FOR_STALLS = 90
+
 
 class TasksPage(WorkspacePage):
     def __init__(self, keymap: Keymap, view: View, folder: StateFolder, show_turns: Callable[[str], None]) -> None:
@@ -67,11 +69,10 @@ class TasksPage(WorkspacePage):
         line = task_line(task, self.view) if task else styled(f"  {text or 'No task'}", MUTED)
         if not (totals := self._totals.get(text)):
             return line
-        stalls = (
-            styled(f"{count(totals.stalled, 'stall') if totals.stalled else '':>11}", BAD) if width >= 90 else BLANK
-        )
+        stalled = count(totals.stalled, "stall") if totals.stalled else ""
+        stalls = styled(f"{stalled:>11}", BAD) if width >= _WIDTH_FOR_STALLS else BLANK
         turns = styled(f"{count(totals.turns, 'turn'):>10}", MUTED)
-        label = column(words.outcome(self.view.labels.get(text, ""))[2:], 11)
+        label = column(words.outcome_name(self.view.labels.get(text, "")), 11)
         return spread(line, label + stalls + turns + styled(f"{words.money(totals.usage.cost):>9}"), width)
 
     def _about(self, width: int, height: int) -> Iterator[Content]:
@@ -103,6 +104,5 @@ class TasksPage(WorkspacePage):
         return True
 
     def hints(self) -> Hints:
-        return [self.keymap.hint("open", "its turns"), *self.usable_hints("review", "answer", "edit")], [
-            self.keymap.hint("back")
-        ]
+        some = [self.keymap.hint("open", "its turns"), *self.usable_hints("review", "answer", "edit")]
+        return some, [self.keymap.hint("back")]
