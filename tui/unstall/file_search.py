@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from unstall.workspace.files import entries_of
 from unstall.workspace.layout import CACHES
 from unstall.workspace.stamps import Stamp, settled_stamp
 
@@ -51,18 +52,15 @@ class FileSearch:
         return [Path(path) for listing in listings.values() for path in listing.found]
 
     def _list(self, folder: str, stamp: Stamp | None) -> _Listing:
-        try:
-            entries = {entry.name: entry for entry in os.scandir(folder)}
-        except OSError as error:
-            log.debug("Cannot list %s: %s", folder, error)
-            return _Listing(None)
+        entries = {entry.name: entry for entry in entries_of(folder)}
         if "pyvenv.cfg" in entries and folder not in self._tops:
             return _Listing(stamp)
         folder_name = os.path.basename(folder)
         found = [entry.path for name, entry in entries.items() if self._is_wanted(folder_name, name)]
         folders = (entry for entry in entries.values() if entry.is_dir(follow_symlinks=False))
         subfolders = [entry.path for entry in folders if entry.name not in CACHES]
-        return _Listing(stamp, tuple(sorted(found)), tuple(sorted(subfolders)))
+        # With no entries, the listing may have failed, and is tried again the next time.
+        return _Listing(stamp if entries else None, tuple(sorted(found)), tuple(sorted(subfolders)))
 
 
 def read_small_file(path: Path) -> bytes:

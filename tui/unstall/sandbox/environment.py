@@ -14,6 +14,7 @@ from unstall.masking import is_secret
 from unstall.processes import child_environment
 from unstall.sandbox.caches import cache_variables
 from unstall.settings import Settings
+from unstall.workspace.layout import VIRTUAL_ENVIRONMENTS
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ def _git_settings(count_so_far: str) -> dict[str, str]:
 
 def virtual_environment(folder: Path, search_path: str) -> dict[str, str]:
     """What activating the project's Python environment would set. A command may have only just made it."""
-    for name in (".venv", "venv", "env"):
+    for name in VIRTUAL_ENVIRONMENTS:
         if os.path.isfile(folder / name / "pyvenv.cfg"):
             return {"VIRTUAL_ENV": str(folder / name), "PATH": f"{folder / name / 'bin'}{os.pathsep}{search_path}"}
     return {}
@@ -100,6 +101,6 @@ def remove_temporary(folder: StateFolder) -> None:
         if path.name.startswith(_PREFIX) and stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid():
             shutil.rmtree(path, ignore_errors=True)
     except FileNotFoundError:
-        pass  # No temporary folder is left.
+        log.debug("No temporary folder is left.")
     except OSError as error:
         log.info("The commands' temporary folder cannot be removed: %s", error)

@@ -17,6 +17,7 @@ from unstall.sandbox.git.folders import repository_around
 from unstall.sandbox.git.program import Git
 from unstall.sandbox.link import RUNNER
 from unstall.settings import Settings, config_file, config_folder
+from unstall.workspace.files import entries_of
 from unstall.workspace.layout import Layout
 
 log = logging.getLogger(__name__)
@@ -113,7 +114,7 @@ def _grant_around(path: Path, closed: list[Path], read: list[Path], listed: list
         read.append(path)
     elif path not in inside:
         listed.append(path)
-        for entry in _entries(path):
+        for entry in entries_of(path):
             if not entry.is_symlink():  # What a link leads to is judged in its own place.
                 _grant_around(Path(entry.path), inside, read, listed)
 
@@ -129,13 +130,8 @@ def _toolchains(write: tuple[Path, ...]) -> set[Path]:
         return {path for path in _real(unchanged) if not any(is_under(folder, [path]) for folder in shared)}
 
     folders = trusted(Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry))
-    links = [
-        Path(entry.path)
-        for folder in folders
-        if not is_under(folder, system)
-        for entry in _entries(folder)
-        if entry.is_symlink()
-    ]
+    own_folders = (folder for folder in folders if not is_under(folder, system))
+    links = [Path(entry) for folder in own_folders for entry in entries_of(folder) if entry.is_symlink()]
     programs = {path for path in trusted(links) if os.path.isfile(path)}
     folders |= trusted(program.parent for program in programs if program.parent.name == "bin")
     installs = trusted(folder.parent for folder in folders if _is_install(folder))
@@ -191,11 +187,3 @@ def _from_variables(names: Iterable[str]) -> list[Path]:
 
 def _real(paths: Iterable[Path]) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except OSError as error:
-        log.debug("Cannot list %s: %s", folder, error)
-        return []

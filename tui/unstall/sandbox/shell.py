@@ -19,6 +19,7 @@ from unstall.sandbox.hosts import AllowedHosts
 from unstall.sandbox.policy import Policy, make_policy
 from unstall.sandbox.session import Result, Session, despite_cancelling
 from unstall.settings import Settings
+from unstall.workspace.files import is_real_folder
 from unstall.workspace.layout import Layout
 
 log = logging.getLogger(__name__)
@@ -158,7 +159,7 @@ class Shell:
         return bool(replaced) and not self.has_jobs
 
     async def _start(self) -> None:
-        if not self._temporary.is_dir() or self._temporary.is_symlink():
+        if not is_real_folder(self._temporary):
             self._temporary = make_temporary(self._folder)
         if not self.backend:
             environment = command_environment(self._settings, self._folder, self._temporary, None)

@@ -19,6 +19,7 @@ from unstall.worker.task_work import take_out, work_since
 from unstall.workspace import patches
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Credit
+from unstall.workspace.writing import unwritable
 
 CHANGE_FILES = ("rollback", "restore", "undo", "undo_task")
 GUESS = "guess"  # the journal's key for the version of the task file that was put back on a guess
@@ -100,7 +101,7 @@ class Corrections:
         plan = patches.plan(store, patches.reverse(store.patch(record.id)))
         if plan.left:
             raise UnstallError(f"Nothing was undone: {self._in_the_way(record, plan.left)}")
-        if blocked := self.snapshots.unwritable(plan.versions):
+        if blocked := unwritable(self.snapshots.layout, plan.versions):
             raise UnstallError(f"Nothing was undone: {some(blocked)} cannot be written. Look at what stands there.")
         await self._revert_commits(self.backlog.get(record.id), "Undo", keeping=0)
         await self.commits.unstage(store.patch(record.id))
@@ -153,7 +154,7 @@ class Corrections:
             raise UnstallError(f"There is no version {number}. `unstall restore` lists them.")
         name = revision.name
         self.snapshots.take_files([name])
-        is_blocked = name != layout.task_name and self.snapshots.unwritable({name: revision.before})
+        is_blocked = name != layout.task_name and unwritable(layout, {name: revision.before})
         if is_blocked or not patches.is_kept(store, store.current(name)):
             raise UnstallError(f"What stands at {name} now cannot be kept or replaced. Move it away, and try again.")
         if name == layout.task_name:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from unstall.text import clip
-from unstall.workspace.files import decode, read_up_to, stays_inside
+from unstall.workspace.files import decode, entries_of, read_up_to, stays_inside
 from unstall.workspace.ignores import Ignores
 from unstall.workspace.layout import HEARTBEAT, Layout
 
@@ -79,12 +79,7 @@ def _outline(layout: Layout, _day: date) -> str:
 
 def _entries(layout: Layout, ignores: Ignores, folder: Path) -> list[str]:
     """The names of the folder's work files and subfolders. A subfolder's ends with a slash."""
-    try:
-        with os.scandir(folder) as found:
-            entries = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in found)
-    except OSError as error:
-        log.warning("The outline leaves out %s: %s", folder, error)
-        return []
+    entries = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries_of(folder))
 
     def is_work(entry: str, is_folder: bool) -> bool:
         name = layout.name(folder / entry)

@@ -1,6 +1,7 @@
-"""Turns a person's files into text and back, and replaces them without a moment of damage."""
+"""Lists a person's files, turns them into text and back, and replaces them without a moment of damage."""
 
 import codecs
+import logging
 import os
 import secrets
 import shutil
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from unstall.errors import UnstallError
+
+log = logging.getLogger(__name__)
 
 DRAFT_SUFFIX = ".unstall-tmp"
 
@@ -79,3 +82,17 @@ def draft_beside(path: Path) -> Path:
 def stays_inside(root: Path, path: Path) -> bool:
     """Whether `path`, with its links followed, is under `root`."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
+
+
+def is_real_folder(path: str | Path) -> bool:
+    """A link to a folder is not."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def entries_of(folder: str | Path) -> list[os.DirEntry[str]]:
+    """A folder that cannot be listed has none."""
+    try:
+        return list(os.scandir(folder))
+    except OSError as error:
+        log.debug("Cannot list %s: %s", folder, error)
+        return []

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from unstall.workspace.files import entries_of
 from unstall.workspace.layout import PATTERN_BACKEND, Layout
 
 log = logging.getLogger(__name__)
@@ -90,12 +91,9 @@ class Ignores:
     def _repositories(self, name: str) -> list[str]:
         if self._is_repository(name):
             return [name]
-        try:
-            with os.scandir(self._path(name)) as entries:
-                inner = [f"{name}/{entry.name}" for entry in entries if entry.is_dir(follow_symlinks=False)]
-        except OSError as error:
-            log.debug("Cannot look for repositories in %s: %s", name, error)
-            return []
+        inner = (
+            f"{name}/{entry.name}" for entry in entries_of(self._path(name)) if entry.is_dir(follow_symlinks=False)
+        )
         return list(filter(self._is_repository, inner))
 
     def _git_ignores(self, name: str, slash: str) -> bool:
@@ -110,9 +108,10 @@ class Ignores:
         if folder not in self._rules:
             start = len(join(folder, ""))
             is_top = folder in self._tops or folder == "." or self._is_repository(folder)
-            outer = (
-                _outer_rules(Path(self._path(folder)).resolve(), start) if is_top else self._rules_in(parent(folder))
-            )
+            if is_top:
+                outer = _outer_rules(Path(self._path(folder)).resolve(), start)
+            else:
+                outer = self._rules_in(parent(folder))
             self._sources[folder] = self._source(folder)
             self._rules[folder] = (*_parsed(self._sources[folder], start, ""), *outer)
         return self._rules[folder]
@@ -146,12 +145,10 @@ def _users_list(home: Path) -> Path:
 
 
 def _parsed(source: str, start: int, prefix: str) -> tuple[_Rules, ...]:
+    if not source:
+        return ()
     try:
-        return (
-            (_Rules(start, prefix, GitIgnoreSpec.from_lines(source.splitlines(), backend=PATTERN_BACKEND)),)
-            if source
-            else ()
-        )
+        return (_Rules(start, prefix, GitIgnoreSpec.from_lines(source.splitlines(), backend=PATTERN_BACKEND)),)
     except ValueError as error:
         log.warning("A broken list of ignored files is not used, so more is watched: %s", error)
         return ()

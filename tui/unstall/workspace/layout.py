@@ -28,6 +28,7 @@ _NOTE_SUFFIXES = {".md", ".markdown", ".org"}
 _NOTE_OR_SOURCE_SUFFIXES = {"", ".txt", ".rst", ".log", ".json", ".jsonl"}
 _CODE_SUFFIXES = (".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".c", ".cc", ".cpp", ".java", ".rb", ".cs", ".php")
 
+VIRTUAL_ENVIRONMENTS = (".venv", "venv", "env")  # the usual names of a project's own, for Python
 CACHES = frozenset(
     {
         *(".git", ".hg", ".svn", ".jj", ".openclaw", ".idea", ".DS_Store", ".cache"),

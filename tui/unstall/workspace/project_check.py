@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from unstall.workspace.files import entries_of
+from unstall.workspace.layout import VIRTUAL_ENVIRONMENTS
+
 log = logging.getLogger(__name__)
 
 _MOST_FILES = 200  # Enough to find a test, and few enough to stay instant in any tree.
 _SOURCE_DEPTH = 4
 _NOT_SOURCE = frozenset({"node_modules", "target", "vendor", "venv", "env", "build", "dist", "site-packages"})
-_VIRTUAL_ENVIRONMENTS = (".venv", "venv", "env")
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 _PYTHON_TEST = re.compile(r"^\s*(?:async )?def test", re.M)
 _TEST_CASE = re.compile(r"^class \w+\(.*TestCase\)", re.M)
@@ -90,7 +92,7 @@ def _make_check(folder: Path) -> str:
 
 
 def _in_virtual_environment(folder: Path, program: str) -> str:
-    paths = (f"{environment}/bin/{program}" for environment in _VIRTUAL_ENVIRONMENTS)
+    paths = (f"{environment}/bin/{program}" for environment in VIRTUAL_ENVIRONMENTS)
     return next((path for path in paths if (folder / path).is_file()), "")
 
 
@@ -99,18 +101,14 @@ def _files(folder: Path, *patterns: str) -> Iterator[Path]:
     is_match = re.compile("|".join(map(fnmatch.translate, patterns))).match
     level = [str(folder)]
     for _ in range(_SOURCE_DEPTH):
-        entries = [entry for parent in level for entry in _entries(parent)]
+        entries = [entry for parent in level for entry in _visible_entries(parent)]
         yield from [Path(entry) for entry in entries if is_match(entry.name)][:_MOST_FILES]
         folders = (entry.path for entry in entries if entry.name not in _NOT_SOURCE and _is_folder(entry))
         level = list(islice(folders, _MOST_FILES))
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        return sorted((entry for entry in os.scandir(folder) if entry.name[0] != "."), key=lambda entry: entry.name)
-    except OSError as error:
-        log.debug("Cannot list %s: %s", folder, error)
-        return []
+def _visible_entries(folder: str) -> list[os.DirEntry[str]]:
+    return sorted((entry for entry in entries_of(folder) if entry.name[0] != "."), key=lambda entry: entry.name)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

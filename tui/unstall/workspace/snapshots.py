@@ -7,17 +7,17 @@ import stat
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from unstall.errors import UnstallError
 from unstall.records import Version
-from unstall.workspace.files import DRAFT_SUFFIX, write_atomically
+from unstall.workspace.files import DRAFT_SUFFIX
 from unstall.workspace.ignores import Ignores, join, parent
 from unstall.workspace.layout import Layout
 from unstall.workspace.reading import Reader
 from unstall.workspace.scan import Scanner
 from unstall.workspace.signatures import Signatures, differences, files_in, signature
 from unstall.workspace.store import IN_GIT, Credit, Revision, Store
+from unstall.workspace.writing import remove_file, unwritable, write_file
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ Attribute = Callable[[str, float | None], Credit]
 _QUICK_SCAN = 0.05  # seconds of CPU
 
 
-def to_person(_name: str, _at: float | None) -> Credit:
+def _to_person(_name: str, _at: float | None) -> Credit:
     return Credit()
 
 
@@ -51,7 +51,7 @@ class Snapshots:
         """False while a large workspace has only just been scanned, so that optional scans stay a small cost."""
         return time.monotonic() >= self._next_due
 
-    def take(self, attribute: Attribute = to_person) -> int:
+    def take(self, attribute: Attribute = _to_person) -> int:
         """Stores every file that has changed, and returns the snapshot."""
         if self.is_first:
             self.take_first(self.scan(), {})
@@ -80,7 +80,7 @@ class Snapshots:
             self._save(found)
         self._signatures = found
 
-    def take_files(self, names: Collection[str], attribute: Attribute = to_person) -> None:
+    def take_files(self, names: Collection[str], attribute: Attribute = _to_person) -> None:
         """As `take`, for these files alone. From now on they are followed, even in a place that is left out."""
         self.scanner.follow(names)
         self._record(self._signatures | self.scanner.look_at(names, self._signatures), attribute, 0)
@@ -154,22 +154,9 @@ class Snapshots:
             self.store.prune(int(self._limit * 0.6), last_to_go())
             self._pruned_size = self.store.size
 
-    def unwritable(self, versions: Mapping[str, Version | None]) -> list[str]:
-        """The files that cannot be given these versions, for their rights or for what now stands in the way."""
-        root = self.layout.root
-        removed = {root / name for name, version in versions.items() if not version}
-
-        def is_writable(path: Path) -> bool:
-            if path.is_dir() and not path.is_symlink():
-                return {inner for inner in path.rglob("*") if inner.is_symlink() or not inner.is_dir()} <= removed
-            folder = next(above for above in path.parents if os.path.lexists(above) and above not in removed)
-            return folder.is_dir() and self.layout.contains(folder) and os.access(folder, os.W_OK)
-
-        return [name for name in versions if not is_writable(root / name)]
-
     def restore(self, versions: Mapping[str, Version | None], credit: Credit) -> list[str]:
         """Makes the files hold these kept versions, and keeps what they held. Returns those that it cannot write."""
-        left = self.unwritable(versions)
+        left = unwritable(self.layout, versions)
         versions = {name: version for name, version in versions.items() if name not in left}
         self.take_files(versions)
         try:
@@ -187,34 +174,19 @@ class Snapshots:
         return left
 
     def _write(self, name: str, version: Version | None) -> None:
-        path = self.layout.root / name
-        is_link = bool(version and stat.S_ISLNK(version.mode))
-        if path.is_dir() and not path.is_symlink():
-            for folder, _, _ in os.walk(path, topdown=False):
-                os.rmdir(folder)
-        if not version or is_link or path.is_symlink():
-            path.unlink(missing_ok=True)
-        if not version:
-            self._remove_empty_folders(name)
-            return
-        data = self.store.data(version)
-        assert data is not None
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if is_link:
-            path.symlink_to(os.fsdecode(data))
+        if version:
+            data = self.store.data(version)
+            assert data is not None
+            write_file(self.layout.root / name, data, version.mode)
         else:
-            write_atomically(path, data, mode=stat.S_IMODE(version.mode) or None)
-
-    def _remove_empty_folders(self, name: str) -> None:
-        for folder in (self.layout.root / name).resolve().parents:
-            if folder in self.layout.folders or not folder.is_dir() or any(folder.iterdir()):
-                return
-            folder.rmdir()
+            remove_file(self.layout, name)
 
     def remove_drafts(self) -> None:
         """A worker that is killed as it replaces a file leaves its draft, which the agent might then commit."""
         for folder, packed in self._signatures.items():
-            for entry in files_in(self._signatures, folder) if DRAFT_SUFFIX.encode() in packed else ():
+            if DRAFT_SUFFIX.encode() not in packed:
+                continue
+            for entry in files_in(self._signatures, folder):
                 if entry.endswith(DRAFT_SUFFIX):
                     (self.layout.root / folder / entry).unlink(missing_ok=True)
 

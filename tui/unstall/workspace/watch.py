@@ -11,6 +11,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from unstall.workspace.files import entries_of
 from unstall.workspace.ignores import Ignores, join
 from unstall.workspace.layout import Layout
 
@@ -117,12 +118,8 @@ class Watcher:
 
 def _plan(layout: Layout, ignores: Ignores, name: str, depth: int) -> list[tuple[str, bool]]:
     """The watches that cover a folder, each with whether it is recursive, split so as to leave out ignored ones."""
-    inner: list[str] = []
-    try:
-        with os.scandir(layout.root / name) as entries:
-            inner = [join(name, e.name) for e in entries if e.is_dir(follow_symlinks=False) and e.name != "__pycache__"]
-    except OSError as error:
-        log.debug("Cannot list %s: %s", name, error)
+    subfolders = (entry.name for entry in entries_of(layout.root / name) if entry.is_dir(follow_symlinks=False))
+    inner = [join(name, subfolder) for subfolder in subfolders if subfolder != "__pycache__"]
     wanted = [folder for each in inner for folder in ignores.subfolders(each)]
     if depth > 1 and len(wanted) <= _MOST_PARTS:
         parts = [part for folder in wanted for part in _plan(layout, ignores, folder, depth - 1)]

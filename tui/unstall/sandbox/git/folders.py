@@ -6,6 +6,7 @@ from pathlib import Path
 
 from unstall.file_search import FileSearch, enclosing_work_tree, read_small_file
 from unstall.sandbox.git.program import Git, at
+from unstall.workspace.files import is_real_folder
 from unstall.workspace.stamps import Stamp, settled_stamp
 
 _SUBMODULE_MODE = "160000"
@@ -100,7 +101,7 @@ def _with_modules(folder: Path, depth: int = 0) -> Iterator[Path]:
     if is_git_folder(folder):
         yield folder
         folder /= "modules"
-    if depth < _DEEPEST and os.path.isdir(folder) and not folder.is_symlink():
+    if depth < _DEEPEST and is_real_folder(folder):
         for inner in folder.iterdir():
             if not inner.is_symlink():
                 yield from _with_modules(inner, depth + 1)

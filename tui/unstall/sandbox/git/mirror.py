@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from unstall.workspace.files import is_real_folder
 from unstall.workspace.stamps import OpenFolder, Stamp, is_settled, settled_stamp, stamp_of
 
 log = logging.getLogger(__name__)
@@ -134,7 +135,7 @@ class Mirror:
         """Brings one file of the source into line with the copy. No link on the way to it is followed."""
         for above in reversed(Path(name).parents):
             folder = self.source / above
-            if not _is_real_folder(folder):
+            if not is_real_folder(folder):
                 if not self.holds(name):
                     return
                 remove(folder)
@@ -147,7 +148,7 @@ class Mirror:
 
     def _walk(self, top: Path, earlier: dict[str, _Listing]) -> Iterator[tuple[str, _Listing]]:
         """Each folder at any depth, with its listing. Those in `earlier` that still hold are used again."""
-        if not _is_real_folder(top):
+        if not is_real_folder(top):
             yield "", _Listing(["."] if os.path.lexists(top) else [], [])
             return
         pending = [""]
@@ -191,7 +192,7 @@ def _path(top: str, name: str) -> str:
 
 
 def remove(path: Path) -> None:
-    if _is_real_folder(path):
+    if is_real_folder(path):
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()
@@ -199,10 +200,6 @@ def remove(path: Path) -> None:
 
 def is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
-
-
-def _is_real_folder(path: Path) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def _open_to_owner(folder: str) -> None:
