@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -61,10 +61,10 @@ class _Cursor(sqlite3.Cursor):
         return self._checked(super().__next__)
 
     def fetchone(self) -> Any:
-        return next(self, None)
+        return self._checked(super().fetchone)
 
     def fetchall(self) -> list[Any]:
-        return list(self)
+        return self._checked(super().fetchall)
 
 
 class Database(sqlite3.Connection):
@@ -108,26 +108,37 @@ class Database(sqlite3.Connection):
         row = self.execute(query, values).fetchone()
         return row[0] if row else None
 
+    @property
+    def used_bytes(self) -> int:
+        pages = self.value("PRAGMA page_count") - self.value("PRAGMA freelist_count")
+        return int(pages * self.value("PRAGMA page_size"))
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self:
             self.execute("BEGIN IMMEDIATE")
             yield
 
-    @contextmanager
-    def closed_on_error(self) -> Iterator[None]:
-        """For setting up: a connection that stayed open would keep using a file that is about to be rebuilt."""
-        try:
-            yield
-        except BaseException:
-            self.close()
-            raise
-
     def require_whole(self) -> None:
         """Reads all of the file."""
         finding = self.value("PRAGMA integrity_check(1)")
         if finding != "ok":
             raise self.report_damage(finding.splitlines()[-1])
+
+
+@contextmanager
+def opening(path: Path, what: str, timeout: float) -> Iterator[Database]:
+    """Gives a connection to set up, and closes it if that fails: it would keep using a file that is to be rebuilt."""
+    try:
+        with ExitStack() as on_failure:
+            database = on_failure.enter_context(closing(Database(path, timeout)))
+            database.execute("PRAGMA synchronous = NORMAL")
+            database.execute("PRAGMA cache_size = 64")  # pages: the system caches the file anyway
+            database.execute("PRAGMA journal_size_limit = 8000000")
+            yield database
+            on_failure.pop_all()
+    except sqlite3.DatabaseError as error:
+        raise UnstallError(f"Cannot open {what} {path}: {error}. Check its rights and the disk's space.") from error
 
 
 def readable_rows(path: Path, table: str, columns: str) -> Iterator[tuple[Any, ...]]:

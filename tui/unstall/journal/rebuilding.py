@@ -10,7 +10,7 @@ import msgspec
 
 from unstall.database import damage_mark, readable_rows
 from unstall.journal.folder import StateFolder
-from unstall.journal.store import Journal
+from unstall.journal.store import UNREADABLE, Journal
 from unstall.records import Detail, TaskRecord, Turn
 from unstall.text import count
 from unstall.workspace.store import Store
@@ -86,7 +86,7 @@ def _decoded(path: Path, table: str, columns: str, kind: type[T]) -> Iterator[tu
         try:
             if data is not None:
                 yield key, msgspec.json.decode(data, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
+        except UNREADABLE as error:
             log.warning("Row %s of %s is lost: %s", key, table, error)
 
 

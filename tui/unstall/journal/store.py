@@ -1,7 +1,6 @@
 """The journal: every turn, a record of each task, and the state to resume from."""
 
 import logging
-import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from unstall.database import Database
+from unstall.database import Database, opening
 from unstall.errors import UnstallError
 from unstall.journal.folder import FORMAT, StateFolder
 from unstall.records import STALLS, Detail, TaskOutcome, TaskRecord, Turn, Usage
@@ -41,7 +40,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _LAST = 2**62
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, TypeError)
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, TypeError)
 _TURN_BYTES = 1000  # about what a turn takes without its detail
 _TOTALS = """count(*), total(stalled), total(verdict = 'done'), total(verified), total(parked),
     total(verdict = 'error' AND input + output = 0), total(input), total(cached), total(output), sum(cost)"""
@@ -72,33 +71,10 @@ class Journal:
             self._open()
 
     def _open(self) -> None:
-        folder = self.folder
-        folder.create()
-        try:
-            self._db = Database(folder.journal, timeout=10)
-            with self._db.closed_on_error():
-                found = self._prepare(folder)
-        except sqlite3.DatabaseError as error:
-            raise UnstallError(
-                f"Cannot open the journal {folder.journal}: {error}. Check its rights and the disk's space."
-            ) from error
-        if found > FORMAT:
-            raise UnstallError(f"{folder.journal} was written by a newer unstall (format {found}). Upgrade unstall.")
-
-    def _prepare(self, folder: StateFolder) -> int:
-        self._db.execute("PRAGMA synchronous = NORMAL")
-        self._db.execute("PRAGMA cache_size = 64")  # pages: the system caches the file anyway
-        self._db.execute("PRAGMA journal_size_limit = 8000000")
-        if self._db.value("PRAGMA user_version") < FORMAT:
-            with folder.setting_up():
-                if not (found := self._db.value("PRAGMA user_version")):
-                    self._db.execute("PRAGMA journal_mode = WAL")
-                    self._db.executescript(_SCHEMA)
-                elif found == 1:
-                    from unstall.journal.migration import from_format_1  # It loads the store of snapshots.
-
-                    from_format_1(self._db, folder, TASK_TABLES)
-        return int(self._db.value("PRAGMA user_version"))
+        self.folder.create()
+        with opening(self.folder.journal, "the journal", timeout=10) as database:
+            _bring_up_to_date(database, self.folder)
+        self._db = database
 
     def close(self) -> None:
         self._db.close()
@@ -114,7 +90,7 @@ class Journal:
     def _decode(self, data: bytes, kind: type[T]) -> T:
         try:
             return msgspec.json.decode(data, type=kind)
-        except _UNREADABLE as error:
+        except UNREADABLE as error:
             raise self._db.report_damage(error) from error
 
     def data_version(self) -> int:
@@ -194,15 +170,11 @@ class Journal:
         """Drops the oldest details while the journal holds over `limit` bytes, and turns past half of that."""
         if (last_to_go := self.last_number() - limit // 2 // _TURN_BYTES) >= self.first_number():
             self._forget_turns(last_to_go)
-        used = (
-            "SELECT (page_count - freelist_count) * page_size "
-            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-        )
         oldest = (
             "DELETE FROM details WHERE number = (SELECT min(number) FROM details) "
             "AND number < (SELECT max(number) FROM details) - 30"
         )
-        while self._db.value(used) > limit and self._db.execute(oldest).rowcount:
+        while self._db.used_bytes > limit and self._db.execute(oldest).rowcount:
             pass
 
     def _forget_turns(self, last: int) -> None:
@@ -260,11 +232,27 @@ class Journal:
         return _resumable(data, kind)
 
 
+def _bring_up_to_date(database: Database, folder: StateFolder) -> None:
+    if (found := database.value("PRAGMA user_version")) > FORMAT:
+        raise UnstallError(f"{folder.journal} was written by a newer unstall (format {found}). Upgrade unstall.")
+    if found == FORMAT:
+        return
+    with folder.setting_up():
+        found = database.value("PRAGMA user_version")  # Another process may have done it while we waited.
+        if found == 0:
+            database.execute("PRAGMA journal_mode = WAL")
+            database.executescript(_SCHEMA)
+        elif found == 1:
+            from unstall.journal.migration import from_format_1  # It loads the store of snapshots.
+
+            from_format_1(database, folder, TASK_TABLES)
+
+
 def _resumable(data: bytes | None, kind: type[T]) -> T | None:
     """State that cannot be read is made anew."""
     try:
         return msgspec.json.decode(data, type=kind) if data and data != b"null" else None
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         log.warning("The saved %s cannot be read, and starts afresh: %s", kind.__name__, error)
         return None
 

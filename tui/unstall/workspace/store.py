@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -14,8 +13,7 @@ from typing import Any, Literal
 
 import zstandard
 
-from unstall.database import Database, readable_rows
-from unstall.errors import UnstallError
+from unstall.database import opening, readable_rows
 from unstall.records import Change, Version
 
 log = logging.getLogger(__name__)
@@ -29,9 +27,6 @@ DIGEST_LENGTH = 32
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-PRAGMA cache_size = 64;
-PRAGMA journal_size_limit = 8000000;
 CREATE TABLE IF NOT EXISTS files (name BLOB PRIMARY KEY, digest TEXT NOT NULL, mode INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS signatures (folder BLOB PRIMARY KEY, packed BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, size INTEGER NOT NULL, data BLOB NOT NULL);
@@ -86,14 +81,9 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._compressor = zstandard.ZstdCompressor(level=1)
-        try:
-            self._db = Database(path, timeout=30)
-            with self._db.closed_on_error():
-                self._db.executescript(_SCHEMA)
-        except sqlite3.DatabaseError as error:
-            raise UnstallError(
-                f"Cannot open the snapshots {path}: {error}. Check its rights and the disk's space."
-            ) from error
+        with opening(path, "the snapshots", timeout=30) as database:
+            database.executescript(_SCHEMA)
+        self._db = database
 
     def close(self) -> None:
         self._db.close()
@@ -107,8 +97,7 @@ class Store:
 
     @property
     def size(self) -> int:
-        pages = self._db.value("PRAGMA page_count") - self._db.value("PRAGMA freelist_count")
-        return int(pages * self._db.value("PRAGMA page_size"))
+        return self._db.used_bytes
 
     # Contents
 
