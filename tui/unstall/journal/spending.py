@@ -7,12 +7,12 @@ import logging
 import uuid
 from dataclasses import dataclass
 from datetime import date, timedelta
-from pathlib import Path
 
 import msgspec
 
 from unstall.journal.folder import StateFolder, state_home
 from unstall.records import Usage
+from unstall.workspace.files import entries_of
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +46,8 @@ class DayLedger:
 
     def of_others(self) -> list[Spend]:
         """What every other process has spent on this day, in any workspace."""
-        paths = (path for path in self._folder.glob(f"{self.day}-*.json") if path != self._own)
-        return [spend for path in paths if (spend := _read(path))]
+        names = (entry.name for entry in entries_of(self._folder) if entry.name.startswith(f"{self.day}-"))
+        return [spend for name in names if name != self._own.name and (spend := _read(f"{self._folder}/{name}"))]
 
     def forget_old_days(self) -> None:
         for path in self._folder.glob("*"):
@@ -55,9 +55,10 @@ class DayLedger:
                 path.unlink(missing_ok=True)
 
 
-def _read(path: Path) -> Spend | None:
+def _read(path: str) -> Spend | None:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Spend)
+        with open(path, "rb", buffering=0) as file:
+            return msgspec.json.decode(file.read(), type=Spend)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError) as error:  # A power cut can empty the file.
         log.debug("%s cannot be read: %s", path, error)
         return None

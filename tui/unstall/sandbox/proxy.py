@@ -4,7 +4,6 @@ import asyncio
 import base64
 import logging
 import socket
-import urllib.request
 from asyncio import StreamReader, StreamWriter
 from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -147,6 +146,8 @@ async def _resolve(host: Host) -> dict[str, Host]:
 
 def _outer_proxy(request: _Request) -> SplitResult | None:
     """The proxy that the person's own environment names for this request."""
+    import urllib.request  # slow to import, and most workers open no host
+
     proxies = urllib.request.getproxies()
     url = proxies.get(request.url.scheme)
     if not url or request.host.name == LOCALHOST or urllib.request.proxy_bypass(str(request.host)):

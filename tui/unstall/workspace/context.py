@@ -10,6 +10,7 @@ from unstall.text import clip
 from unstall.workspace.files import decode, entries_of, read_up_to, stays_inside
 from unstall.workspace.ignores import Ignores
 from unstall.workspace.layout import HEARTBEAT, Layout
+from unstall.workspace.stamps import Stamp, settled_stamp
 
 log = logging.getLogger(__name__)
 
@@ -103,17 +104,26 @@ def _section(name: str, text: str) -> str:
 
 
 def _read(root: Path, name: str) -> str:
-    path = root / name
+    path = os.path.join(root, name)
+    # An agent could point MEMORY.md at a key, and have it sent to the provider.
+    if not os.path.isfile(path) or (("/" in name or os.path.islink(path)) and not stays_inside(root, Path(path))):
+        return ""
     try:
-        # An agent could point MEMORY.md at a key, and have it sent to the provider.
-        if not path.is_file() or (("/" in name or path.is_symlink()) and not stays_inside(root, path)):
-            return ""
-        with path.open("rb") as file:
-            data = read_up_to(file, _LARGEST)
+        return _settled_text(path, stamp) if (stamp := settled_stamp(path)) else _text(path)
     except OSError as error:
         log.info("%s is left out of the prompt: %s", path, error)
         return ""
-    text = decode(data)
+
+
+@lru_cache(maxsize=16)
+def _settled_text(path: str, _stamp: Stamp) -> str:
+    """Each turn asks for the same files twice, and they seldom change."""
+    return _text(path)
+
+
+def _text(path: str) -> str:
+    with open(path, "rb") as file:
+        text = decode(read_up_to(file, _LARGEST))
     return "" if "\0" in text else text.replace("\r\n", "\n").strip()
 
 

@@ -74,7 +74,7 @@ class Layout:
                 raise UnstallError(f"The folder {folder} does not exist. Bring it back, or name another.")
 
     def name(self, path: str | Path) -> str:
-        return os.path.relpath(os.path.join(self.root, os.path.expanduser(path)), self.root)
+        return _relative(os.path.expanduser(path), self.root)
 
     def real_name(self, path: str) -> str:
         """The name of the file that a path from the workspace leads to."""
@@ -83,8 +83,10 @@ class Layout:
 
     def contains(self, path: str | Path) -> bool:
         """Whether the path, with its links followed, is inside the workspace or a project folder."""
-        real = Path(os.path.realpath(self.root / path))
-        return any(real.is_relative_to(folder) for folder in self.folders)
+        return self._holds(os.path.realpath(self.root / path))
+
+    def _holds(self, real: str) -> bool:
+        return any(f"{real}/".startswith(os.path.join(folder, "")) for folder in self.folders)
 
     def role(self, path: str | Path, task: str = "") -> Role:
         """A file that the task names is work wherever it is, except the task file and HEARTBEAT.md."""
@@ -134,7 +136,7 @@ class Layout:
                 path = os.path.join(folder, os.path.expanduser(word))
                 if "\0" not in word and (os.path.lexists(path) or "/" in word or "." in word):
                     name = self.name(real := os.path.realpath(path))
-                    if real not in map(str, self.folders) and self.contains(real) and not self.is_ignored(name):
+                    if real not in map(str, self.folders) and self._holds(real) and not self.is_ignored(name):
                         names.append(name)
         return names
 
@@ -142,6 +144,11 @@ class Layout:
         """The existing files and folders that the text names."""
         paths = (os.path.join(folder, os.path.expanduser(word)) for word in mentions(text) for folder in self.folders)
         return list(dict.fromkeys(self.name(path) for path in paths if os.path.exists(path) and self.contains(path)))
+
+
+@lru_cache(maxsize=256)  # A turn asks about the same few files dozens of times.
+def _relative(path: str, root: Path) -> str:
+    return os.path.relpath(os.path.join(root, path), root)
 
 
 @lru_cache(maxsize=8)

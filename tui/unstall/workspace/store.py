@@ -176,28 +176,29 @@ class Store:
         number: int | None = self._db.value(query, os.fsencode(name), version.digest)
         return number
 
-    def _revisions(self, clause: str, *values: object) -> Iterator[Revision]:
-        rows = self._db.execute(f"SELECT * FROM revisions WHERE {clause}", values)
-        return map(_revision, rows)
+    def _revisions(self, clause: str, *values: object) -> list[Revision]:
+        rows = self._db.execute(f"SELECT * FROM revisions WHERE {clause}", values).fetchall()
+        return [_revision(row) for row in rows]
 
     def revision(self, number: int) -> Revision | None:
-        return next(self._revisions("id = ?", number), None)
+        return next(iter(self._revisions("id = ?", number)), None)
 
     def since(self, snapshot: int) -> list[Revision]:
-        return list(self._revisions("id > ? AND author != 'kept' ORDER BY id", snapshot))
+        return self._revisions("id > ? AND author != 'kept' ORDER BY id", snapshot)
 
     def of_task(self, task: int, snapshot: int) -> list[Revision]:
-        return list(self._revisions("task = ? AND id > ? ORDER BY id", task, snapshot))
+        return self._revisions("task = ? AND id > ? ORDER BY id", task, snapshot)
 
     def has_revisions(self, task: int, snapshot: int) -> bool:
         return bool(self._db.value("SELECT 1 FROM revisions WHERE task = ? AND id > ?", task, snapshot))
 
     def of_file(self, name: str, snapshot: int = 0) -> list[Revision]:
         clause = "name = ? AND id > ? AND author != 'kept' ORDER BY id"
-        return list(self._revisions(clause, os.fsencode(name), snapshot))
+        return self._revisions(clause, os.fsencode(name), snapshot)
 
     def restorable(self) -> Iterator[Revision]:
-        return self._revisions("old IN (SELECT digest FROM contents) ORDER BY id")
+        query = "SELECT * FROM revisions WHERE old IN (SELECT digest FROM contents) ORDER BY id"
+        return map(_revision, self._db.execute(query))
 
     def give_to_person(self, revisions: Iterable[Revision]) -> None:
         rows = [(revision.id,) for revision in revisions]
@@ -207,7 +208,7 @@ class Store:
         self._db.executemany("UPDATE revisions SET task = ? WHERE id = ?", [(task, each.id) for each in revisions])
 
     def awaiting_git(self) -> list[Revision]:
-        return list(self._revisions("old GLOB 'git:*'"))
+        return self._revisions("old GLOB 'git:*'")
 
     def pin(self, revision: Revision, data: bytes | None) -> None:
         """Fills in what only git had. None: git has lost it too."""
