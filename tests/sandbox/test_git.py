@@ -1,6 +1,8 @@
 """Commands can commit, and can neither plant a program in a repository nor destroy its history."""
 
 import asyncio
+import os
+import stat
 import subprocess
 from dataclasses import replace
 
@@ -230,6 +232,14 @@ async def test_what_the_person_does_stands(open_shell, root, repository):
     assert await running == Result("", 0)
     assert (await run("git config alias.co checkout")).exit_code or run.shell.take_notices()
     assert sh(root, "git config --get-regexp 'alias|branch'") == "alias.st status\nbranch.main.remote origin\n"
+
+
+@pytest.mark.parametrize("kind", [stat.S_IFSOCK, stat.S_IFIFO], ids=["socket", "pipe"])
+async def test_a_socket_or_pipe_that_the_persons_tools_keep_in_git_stays(open_shell, root, repository, kind):
+    os.mknod(root / ".git/tool", kind | 0o600)
+    run = await open_shell()
+    assert await run(COMMIT) == Result("", 0)
+    assert stat.S_IFMT((root / ".git/tool").stat().st_mode) == kind
 
 
 async def test_what_a_background_job_does_later_is_put_back(open_shell, root, repository, planted, without_mounts):

@@ -126,7 +126,7 @@ class Mirror:
             source, copy = _path(str(self.source), name), _path(str(self.copy), name)
             try:
                 facts = os.lstat(source)
-                _duplicate(source, copy, facts.st_size)
+                _duplicate(source, copy, facts)
                 stamps[name] = stamp_of(facts) if is_settled(facts) else None
             except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
                 log.debug("Cannot keep a copy of %s: %s", source, error)
@@ -144,7 +144,7 @@ class Mirror:
         remove(self.source / name)
         if self.holds(name):
             copy = self.copy / name
-            _duplicate(str(copy), str(self.source / name), copy.lstat().st_size)
+            _duplicate(str(copy), str(self.source / name), copy.lstat())
 
     def _walk(self, top: Path, earlier: dict[str, _Listing]) -> Iterator[tuple[str, _Listing]]:
         """Each folder at any depth, with its listing. Those in `earlier` that still hold are used again."""
@@ -208,12 +208,16 @@ def _open_to_owner(folder: str) -> None:
         os.chmod(folder, facts.st_mode | stat.S_IRWXU)
 
 
-def _duplicate(source: str, target: str, size: int) -> None:
+def _duplicate(source: str, target: str, facts: os.stat_result) -> None:
     if os.path.lexists(target):
         remove(Path(target))
     elif not os.path.isdir(folder := os.path.dirname(target)):
         os.makedirs(folder)
-    if size > LARGEST_COPY:
+    if not (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)):  # a socket or a pipe, which has no content
+        os.mknod(target, facts.st_mode)
+        os.chmod(target, stat.S_IMODE(facts.st_mode))
+        return
+    if facts.st_size > LARGEST_COPY:
         try:
             os.link(source, target)
             return
@@ -229,7 +233,8 @@ def _are_alike(one: Path, other: Path) -> bool:
             return False
         if stat.S_ISLNK(first.st_mode):
             return one.readlink() == other.readlink()
-        return first.st_size > LARGEST_COPY or one.read_bytes() == other.read_bytes()
+        is_worth_reading = stat.S_ISREG(first.st_mode) and first.st_size <= LARGEST_COPY
+        return not is_worth_reading or one.read_bytes() == other.read_bytes()
     except OSError as error:
         log.debug("Cannot compare %s with its copy: %s", one, error)
         return False
