@@ -91,10 +91,8 @@ class Ignores:
     def _repositories(self, name: str) -> list[str]:
         if self._is_repository(name):
             return [name]
-        inner = (
-            f"{name}/{entry.name}" for entry in entries_of(self._path(name)) if entry.is_dir(follow_symlinks=False)
-        )
-        return list(filter(self._is_repository, inner))
+        subfolders = (entry for entry in entries_of(self._path(name)) if entry.is_dir(follow_symlinks=False))
+        return list(filter(self._is_repository, (f"{name}/{entry.name}" for entry in subfolders)))
 
     def _git_ignores(self, name: str, slash: str) -> bool:
         for start, prefix, spec in self._rules_in(parent(name)):
