@@ -13,6 +13,7 @@ import pytest
 from support.processes import pid_in
 from support.scripts import shell, turn
 from support.worker import shop, wait_for, working
+from unstall import processes
 from unstall.errors import UnstallError
 from unstall.journal.folder import StateFolder
 from unstall.sandbox import Result, landlock, session, srt
@@ -72,7 +73,8 @@ async def test_a_timeout_keeps_the_output_and_spares_earlier_jobs(run, root):
     wait_for(lambda: running_in(root) == ["sleep 601"])
 
 
-async def test_cancelling_ends_all_that_the_command_started(run, root):
+async def test_cancelling_ends_all_that_the_command_started(run, root, monkeypatch):
+    monkeypatch.setattr(processes, "_GRACE_SECONDS", 0.1)
     task = asyncio.create_task(run("(setsid sleep 600 &); trap '' TERM; echo $$ > shell; sleep 600"))
     await asyncio.to_thread(pid_in, root / "shell")
     task.cancel()
