@@ -72,12 +72,12 @@ class Usage:
         return self.cost is None and bool(self.input or self.output)
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        is_priced = self.cost is not None or other.cost is not None
         return Usage(
             self.input + other.input,
             self.cached + other.cached,
             self.output + other.output,
-            sum(costs) if costs else None,
+            (self.cost or 0.0) + (other.cost or 0.0) if is_priced else None,
             self.cache_written + other.cache_written,
         )
 

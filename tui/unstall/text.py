@@ -19,7 +19,9 @@ def _picture(match: re.Match[str]) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     """The text on one printable line of at most `limit` characters."""
-    line = printable(" ".join(text.split()))
+    line = " ".join(text.split())
+    if not line.isprintable():
+        line = printable(line)
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from unstall.agents.base import Spent
+from unstall.agents.base import Spent, Started
 from unstall.agents.transcripts.base import Began, Ended, Item, Reader, UnknownNote
 from unstall.audit.pricing import quickly_priced
 from unstall.audit.recorded_files import RecordedFiles
@@ -59,7 +59,7 @@ class Auditor:
                 log.usage += quickly_priced(item.usage, item.model)
             elif isinstance(item, UnknownNote):
                 log.take(replace(item, calls_hidden=False), began.time)
-            else:
+            elif not isinstance(item, Started):  # The call follows whole, and nothing is shown while it runs.
                 log.take(item, began.time)
 
     def _workspace(self, folder: str) -> _Workspace:
@@ -75,10 +75,7 @@ class Auditor:
         prompt = clip(self._mask(began.prompt), _PROMPT_KEPT)
         task = prompt if workspace.is_task(began) else ""
         changes = workspace.files.end_turn(task)
-
-        def is_control(path: str) -> bool:
-            return workspace.files.role(path[:1000], task) == "control"
-
+        is_control = workspace.files.is_control_in(task)
         evidence = log.evidence(self._number, task, changes, is_control, str(ended.error or ""))
         if any(map(_ticks_a_box, changes)):
             evidence = replace(evidence, ticked=True)
@@ -98,7 +95,7 @@ class Auditor:
             ended.time,
             workspace.history.meter,
             excuse or self._mask(judgement.reason),
-            changed=tuple(one_line(self._mask(change.path), 500) for change in changes),
+            changed=tuple([one_line(self._mask(change.path), 500) for change in changes]),
             usage=log.usage,
             warnings=tuple(map(self._mask, log.notices)),
         )

@@ -1,6 +1,7 @@
 """The files as a transcript shows them: whole where a call wrote all of one, and otherwise only the edited parts."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,12 +9,13 @@ from pathlib import Path
 from unstall.audit.shell_edits import shell_edits
 from unstall.judge.commands import steps
 from unstall.judge.texts import fingerprint, text_in
-from unstall.records import Action, Change, Edit, Role, Version
+from unstall.records import Action, ActionKind, Change, Edit, Role, Version
 from unstall.settings import Settings
 from unstall.workspace.layout import Layout
 from unstall.workspace.patches import LARGEST_TEXT
 
 _FILES_KEPT, _CHARACTERS_KEPT = 2000, 20_000_000  # from one turn to the next
+_LONGEST_PATH = 4096
 _SCRATCH = ("/tmp", "/var/tmp")
 
 
@@ -30,6 +32,9 @@ class RecordedFiles:
         self._unseen_edits = 0
         self.name = lru_cache(maxsize=1024)(self._name)
         self.role = lru_cache(maxsize=1024)(self._role)
+        self._is_left_out = lru_cache(maxsize=1024)(self._leaves_out)
+        # The judge remembers what it found of a command for as long as it is handed the same function.
+        self.is_control_in = lru_cache(maxsize=1)(self._is_control_in)
 
     def _name(self, path: str) -> str:
         """From the workspace, where that is known and holds the file."""
@@ -53,6 +58,9 @@ class RecordedFiles:
         roles = {self._layout.role("./" + "/".join(parts[-depth:]), task) for depth in (1, 2)}
         return "control" if "control" in roles else "work"
 
+    def _is_control_in(self, task: str) -> Callable[[str], bool]:
+        return lambda path: self.role(path[:_LONGEST_PATH], task) == "control"
+
     def apply(self, action: Action) -> None:
         edits = action.edits if action.ok else ()
         # A command line that failed may have written its files first.
@@ -60,9 +68,12 @@ class RecordedFiles:
             edits = (*edits, *shell_edits(action.target))
         for edit in edits:
             name = self.name(edit.path)
-            # Commands fill and clear caches in passing, but a file tool edits a dependency on purpose.
-            if os.path.dirname(name) not in _SCRATCH and not (action.kind == "shell" and self._is_cache(name)):
+            if not self._is_left_out(name, action.kind):
                 self._edit(name, edit, action)
+
+    def _leaves_out(self, name: str, kind: ActionKind) -> bool:
+        """Commands fill and clear caches in passing, but a file tool edits a dependency on purpose."""
+        return os.path.dirname(name) in _SCRATCH or (kind == "shell" and self._is_cache(name))
 
     def _is_cache(self, name: str) -> bool:
         # A workspace may itself lie in a folder with a cache's name, as ~/.openclaw/workspace does.
@@ -103,9 +114,7 @@ class RecordedFiles:
 
     def end_turn(self, task: str) -> tuple[Change, ...]:
         turn, self._turn = self._turn, {}
-        return tuple(
-            Change(name, self.role(name, task), *sides) for name, sides in turn.items() if sides[0] != sides[1]
-        )
+        return tuple([Change(name, self.role(name, task), old, new) for name, (old, new) in turn.items() if old != new])
 
 
 def _digest(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from posixpath import basename
 
 from unstall.agents.transcripts.patches import patch_edits
@@ -20,18 +21,19 @@ def shell_edits(command: str) -> list[Edit]:
     """An append is an edit that replaces nothing. `new` is None where the command does not spell the text out."""
     if "*** Begin Patch" in command:
         return list(patch_edits(command))
-    if not (paths := dict.fromkeys((*written_paths(command), *_scripted(command)))):
+    if not (paths := dict.fromkeys(written_paths(command) + _scripted(command))):
         return []
-    operands = (word for step in steps(command) if step.program in _NO_CONTENT for word in step.operands)
+    operands = [word for step in steps(command) if step.program in _NO_CONTENT for word in step.operands]
     empty = {basename(word.rstrip("/")) for word in operands}
     texts: dict[str, list[Edit]] = {}
     for edit in (*_from_heredocs(command), *_echoed(command)):
         texts.setdefault(basename(edit.path), []).append(edit)
     edits = []
     for path in paths:
-        if known := texts.get(basename(path)):
-            edits += [Edit(path, edit.old, edit.new) for edit in known]
-        elif basename(path) not in empty:
+        name = basename(path)
+        if name in texts:
+            edits += [edit if edit.path == path else replace(edit, path=path) for edit in texts[name]]
+        elif name not in empty:
             edits.append(Edit(path))
     return edits
 
@@ -40,7 +42,8 @@ def _from_heredocs(command: str) -> Iterator[Edit]:
     for header, _, body in _HEREDOC.findall(command) if "<<" in command else ():
         if all(step.sort != "experiment" for step in steps(header)):
             appends = ">>" in header or "tee -a" in header
-            yield from (Edit(path, "" if appends else None, body) for path in written_paths(header)[-1:])
+            for path in written_paths(header)[-1:]:
+                yield Edit(path, "" if appends else None, body)
 
 
 def _echoed(command: str) -> Iterator[Edit]:
@@ -54,17 +57,19 @@ def _echoed(command: str) -> Iterator[Edit]:
             yield Edit(path, "" if appends else None, text)
 
 
-def _scripted(command: str) -> Iterator[str]:
+def _scripted(command: str) -> list[str]:
     """The files that an inline script, a diff or an in-place Perl names."""
+    paths: list[str] = []
     runs_script = applies_diff = False
     for step in steps(command):
         runs_script |= step.program.startswith(("python", "node"))
         applies_diff |= step.program == "patch" or step.words[:2] == ("git", "apply")
         if step.program == "perl" and any(re.match(r"-\w*i", word) for word in step.words):
-            yield from step.operands[-1:]
+            paths += step.operands[-1:]
     if runs_script:
-        yield from (opened or written for opened, written in _OPENED.findall(command))
+        paths += [opened or written for opened, written in _OPENED.findall(command)]
         if ".write_text(" in command or ".write_bytes(" in command:
-            yield from _PATH.findall(command)
+            paths += _PATH.findall(command)
     if applies_diff:
-        yield from _DIFF_TARGET.findall(command)
+        paths += _DIFF_TARGET.findall(command)
+    return paths

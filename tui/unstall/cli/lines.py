@@ -9,7 +9,7 @@ from unstall.text import dollars, one_line
 
 def clock(moment: float) -> str:
     when = datetime.fromtimestamp(moment)
-    return when.strftime("%H:%M:%S" if when.date() == datetime.now().date() else "%Y-%m-%d %H:%M")
+    return when.time().isoformat("seconds") if when.date() == datetime.now().date() else when.isoformat(" ", "minutes")
 
 
 def money(usage: Usage) -> str:

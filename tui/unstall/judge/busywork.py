@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from unstall.judge.texts import both_texts, fingerprint, stripped_lines, text_in
 from unstall.records import Change
@@ -39,7 +39,7 @@ def after_edits(edits: Edits, changes: Sequence[Change], task: str, failure: int
 
     `failure` is the signature of the task's check, if that fails. `measured`: the turn ran something with a new result.
     """
-    recent = {mark for marks in edits.recent for mark in marks}
+    recent: set[int] = set().union(*edits.recent)
     variants = {change.path: mark for change in changes if (mark := _variant(change, task)) is not None}
     removed, added = _differing_lines(change for change in changes if change.path not in variants)
     if variants:
@@ -49,14 +49,14 @@ def after_edits(edits: Edits, changes: Sequence[Change], task: str, failure: int
         is_text = all(side.text is not None for change in changes for side in (change.before, change.after) if side)
         circles = is_text and _reworks(removed, added, recent) and not (measured and failure is None)
     marks = (*variants.values(), *sorted(map(fingerprint, added)))[:_MARKS_KEPT]
-    edits = replace(edits, recent=(*edits.recent, marks)[-_TURNS_KEPT:], circling=edits.circling + 1 if circles else 0)
+    turns, circling = (*edits.recent, marks)[-_TURNS_KEPT:], edits.circling + 1 if circles else 0
     if failure is None:
-        return replace(edits, same_failure=0)
+        return Edits(turns, edits.failures, same_failure=0, circling=circling)
     if failure in edits.failures:
-        return replace(edits, same_failure=edits.same_failure + 1)
-    if not edits.failures:
-        return replace(edits, failures=(failure,), same_failure=1)  # The first failure has none to be compared with.
-    return replace(edits, failures=(*edits.failures, failure)[-_FAILURES_KEPT:], same_failure=0, circling=0)
+        return Edits(turns, edits.failures, same_failure=edits.same_failure + 1, circling=circling)
+    if not edits.failures:  # The first failure has none to be compared with.
+        return Edits(turns, (failure,), same_failure=1, circling=circling)
+    return Edits(turns, (*edits.failures, failure)[-_FAILURES_KEPT:], same_failure=0, circling=0)
 
 
 def _variant(change: Change, task: str) -> int | None:
@@ -90,9 +90,9 @@ def _reworks(removed: list[str], added: list[str], recent: set[int]) -> bool:
     if just_written * 2 <= min(len(removed), _MARKS_KEPT):
         return False
     old, new = _words(removed), _words(added)
-    only_extends = old < new
-    return not only_extends and new.total() <= old.total() * _GROWTH + 3
+    only_extends = len(old) < len(new) and Counter(old) < Counter(new)
+    return not only_extends and len(new) <= len(old) * _GROWTH + 3
 
 
-def _words(lines: list[str]) -> Counter[str]:
-    return Counter(re.findall(r"\w+", " ".join(line.partition("\0")[2] for line in lines)))
+def _words(lines: list[str]) -> list[str]:
+    return re.findall(r"\w+", " ".join(line.partition("\0")[2] for line in lines))

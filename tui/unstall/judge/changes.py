@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from unstall.judge import patterns
 from unstall.judge.comments import split_comments
@@ -14,8 +14,7 @@ from unstall.text import printable
 _REAL_COMMENT_LINES = 4
 
 
-@dataclass(frozen=True, slots=True)
-class SortedChanges:
+class SortedChanges(NamedTuple):
     work: tuple[Change, ...]
     excused: tuple[Change, ...]  # comments, layout and papers that the task may want: no stall, and no proof of work
     cosmetic: tuple[Change, ...]

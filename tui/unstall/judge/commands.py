@@ -9,6 +9,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from unstall.judge import patterns
@@ -77,7 +78,7 @@ def steps(command: str) -> tuple[Step, ...]:
 
 
 def without_heredocs(command: str) -> str:
-    return _HEREDOC.sub(lambda heredoc: heredoc[1], command) if "<<" in command else command
+    return _HEREDOC.sub(itemgetter(1), command) if "<<" in command else command
 
 
 @lru_cache(maxsize=256)  # Agents run the same commands again and again, with a new here-document or none.
@@ -120,12 +121,15 @@ def written_paths(command: str) -> list[str]:
             folder = _under(folder, step.operands[0])
         elif step.sort == "write" and not targets and step.program != "git":
             targets = step.operands if step.program in ("touch", "rm", "tee") else step.operands[-1:]
-        paths += [_under(folder, target) for target in targets]
+        for target in targets:
+            paths.append(_under(folder, target))
     return paths
 
 
 def _under(folder: str, path: str) -> str:
-    return path if path.startswith("~") else posixpath.normpath(posixpath.join(folder, path))
+    if path.startswith("~"):
+        return path
+    return posixpath.normpath(posixpath.join(folder, path) if folder else path)
 
 
 def _finish(words: list[str], outputs: list[str], *, piped: bool = False) -> tuple[Step, ...]:

@@ -161,7 +161,7 @@ class Facts:
 
 def _edited_by_sed(ran: Iterable[Step], changes: Iterable[Change]) -> set[str]:
     names = {word.rpartition("/")[2] for step in ran if step.program == "sed" for word in step.operands}
-    return {change.path for change in changes if change.path.rpartition("/")[2] in names}
+    return {change.path for change in changes if change.path.rpartition("/")[2] in names} if names else set()
 
 
 def _own_words(paperwork: Iterable[Change], written: set[str]) -> list[str]:

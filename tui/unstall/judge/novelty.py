@@ -38,12 +38,11 @@ def probe(action: Action, is_control: Callable[[str], bool]) -> Probe | None:
         return "experiment"
     if action.kind != "shell":
         return None
-    sorts = set(_probing(action.target, is_control).values())
-    if not action.ok and any(step.program == "git" for step in steps(action.target)):
-        sorts.add("read")  # such as a commit that a hook refused
-    if "experiment" in sorts:
+    probing = _probing(action.target, is_control)
+    if "experiment" in probing.values():
         return "experiment"
-    return "read" if sorts else None
+    git_failed = not action.ok and any(step.program == "git" for step in steps(action.target))  # as a hook can make it
+    return "read" if probing or git_failed else None
 
 
 @lru_cache(maxsize=256)  # Several rules ask about each command.
@@ -121,7 +120,7 @@ class Novelty:
         shown = self._lines(action, how)
         echoes = _echoes(action.target) if action.kind == "shell" and shown else []
         lines = [line for line in shown if not self._is_own(line, echoes)]
-        marks = [fingerprint(line) for line in lines]
+        marks = list(map(fingerprint, lines))
         # An answer may also be only a time or a number, or one of several that the command itself spells out.
         answered = lines or (action.output.strip() and (not shown or _CHOICE.search(action.target)))
         question = self._question(action)

@@ -162,7 +162,7 @@ TIMESTAMP = re.compile(
     re.X | re.A,
 )
 VOLATILE = re.compile(
-    r"""\b(?=[0-9a-fA-FpPiIst]) (?:
+    r"""\b(?=\d|[a-fA-F][0-9a-fA-F]{6}|[pP][iIoy]|[iI][dD]|see|dur|tmp) (?:
         \d+(?:\.\d+)?\ ?(?:[nµum]?s|secs?|seconds?|minutes?)\b | \d+m[\d.]+s\b | \d\d:\d\d\b  # durations
         | 0x[0-9a-fA-F]{6,}\b | [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b  # addresses and UUIDs
         | (?=[0-9a-f]{7})(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]+\b | (?<!\.)\d{9,}\b  # hashes and serial numbers

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 # Some servers put the opening tag in the prompt, so that the reply holds only the closing one.
 _THOUGHT = r"(?:think|thinking|thought|reasoning|scratchpad)"
@@ -59,6 +60,7 @@ class Report:
         return bool(self.claim or self.blocked or self.needs_human or self.waiting or self.question or self.first)
 
 
+@lru_cache(maxsize=8)  # The worker asks several times about each reply, and a stalled agent repeats its own.
 def read_report(reply: str) -> Report:
     text = own_words(reply)
     lines: dict[str, list[str]] = {}

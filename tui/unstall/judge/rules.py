@@ -156,7 +156,7 @@ RULES: dict[Verdict, Callable[[Facts], str | None]] = {
 
 def judge(evidence: Evidence, history: TaskHistory) -> Judgement:
     facts = Facts(evidence, history)
-    verdict, reason = next((verdict, reason) for verdict, rule in RULES.items() if (reason := rule(facts)))
+    verdict, reason = _first_that_fits(facts)
     if verdict in ("bookkeeping", "repeat", "talk") and (resemblance := likeness(evidence, history)):
         reason += f"; {resemblance}"
     return Judgement(
@@ -168,6 +168,13 @@ def judge(evidence: Evidence, history: TaskHistory) -> Judgement:
         confirm=verdict == "blocked" and _needs_confirming(facts),
         shown=tuple(facts.shown),
     )
+
+
+def _first_that_fits(facts: Facts) -> tuple[Verdict, str]:
+    for verdict, rule in RULES.items():
+        if reason := rule(facts):
+            return verdict, reason
+    raise AssertionError("`talk` fits every turn")
 
 
 def _needs_confirming(facts: Facts) -> bool:
@@ -188,10 +195,11 @@ def _obstacle(facts: Facts) -> str:
 
 def _list(names: Iterable[str]) -> str:
     unique = list(dict.fromkeys(names))
+    if len(unique) == 1:
+        return unique[0]
     if len(unique) > 3:
         return f"{', '.join(unique[:2])} and {count(len(unique) - 2, 'other')}"
-    all_but_last = ", ".join(unique[:-1])
-    return " and ".join(filter(None, (all_but_last, *unique[-1:])))
+    return f"{', '.join(unique[:-1])} and {unique[-1]}" if unique else ""
 
 
 def _paths(changes: Iterable[Change]) -> str:

@@ -73,7 +73,7 @@ class Masker:
             self._learn(secrets_in_file(path.name, text))
 
     def mask(self, text: str) -> str:
-        return self._replace(text, lambda _: MASK)
+        return self._replace(text, lambda _: MASK) if text else text
 
     def mask_for_model(self, text: str) -> str:
         """Each value gets a mask of its own, such as [secret:API_KEY], so that `restore` can tell them apart."""

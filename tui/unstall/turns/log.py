@@ -51,14 +51,12 @@ class TurnLog:
         return None
 
     def _named_edits(self, action: Action) -> tuple[Edit, ...]:
+        if not action.edits:
+            return ()
         return tuple(replace(edit, path=self._name(edit.path)) for edit in action.edits if "\0" not in edit.path)
 
     def _finish(self, action: Action, now: float) -> Action:
-        # An agent may word a call differently once it has ended.
-        begun = next((each for each in self.running if each.target == action.target), None)
-        begun = begun or next((each for each in self.running if each.tool == action.tool), None)
-        if begun:
-            self.running.remove(begun)
+        begun = self._take_from_running(action) if self.running else None
         action = Action(
             action.kind,
             action.tool,
@@ -76,6 +74,14 @@ class TurnLog:
         if len(self.actions) > CALLS_KEPT:
             del self.actions[CALLS_KEPT // 2]
         return action
+
+    def _take_from_running(self, action: Action) -> Action | None:
+        # An agent may word a call differently once it has ended.
+        begun = next((each for each in self.running if each.target == action.target), None)
+        begun = begun or next((each for each in self.running if each.tool == action.tool), None)
+        if begun:
+            self.running.remove(begun)
+        return begun
 
     def evidence(
         self, turn: int, task: str, changes: Sequence[Change], is_control: Callable[[str], bool], error: str = ""

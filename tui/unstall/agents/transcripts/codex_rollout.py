@@ -100,7 +100,8 @@ class CodexRolloutReader(Reader):
     def _event(self, event: EventMessage, time: float) -> Iterator[Item]:
         match event.type:
             case "task_started" | "turn_started":
-                yield self.cut_off()
+                if self.in_turn:
+                    yield self.cut_off()
                 self._marks_ends, self._error = True, None
             case "agent_message":
                 self._answered = True
