@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator
+from functools import lru_cache
 
 from textual.content import Content
 
 from unstall.app import words
 from unstall.app.styled_text import GOOD, MUTED, WARN, join, styled, wrap
-from unstall.app.view import View
+from unstall.app.view import FileEvent, View
 
 
 def files(view: View, width: int, height: int) -> Iterator[Content]:
@@ -15,8 +16,13 @@ def files(view: View, width: int, height: int) -> Iterator[Content]:
         yield from wrap(styled(view.watch_problem, WARN), width, max(height - 1, 1))
     elif not view.files:
         yield from wrap(styled("Changes show here as they happen.", MUTED), width)
-    for event in view.files:
-        at = time.strftime("%H:%M:%S" if width >= 44 else "%H:%M" if width >= 34 else "", time.localtime(event.at))
-        start = join([styled(at, MUTED), styled(f"{event.role:<8}", GOOD if event.role == "work" else WARN)], " ")
-        name = join([styled(event.name), styled(event.remark, MUTED)], " ")
-        yield start + words.path_end(name, width - start.cell_length)
+    yield from (_row(event, width) for event in view.files)
+
+
+@lru_cache(maxsize=64)  # In a storm of events the panel is drawn many times a second, and most rows only move.
+def _row(event: FileEvent, width: int) -> Content:
+    clock_format = "%H:%M:%S" if width >= 44 else "%H:%M" if width >= 34 else ""
+    at = styled(time.strftime(clock_format, time.localtime(event.at)), MUTED)
+    start = join([at, styled(f"{event.role:<8}", GOOD if event.role == "work" else WARN)], " ")
+    name = join([styled(event.name), styled(event.remark, MUTED)], " ")
+    return start + words.path_end(name, width - start.cell_length)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -10,6 +11,7 @@ from textual.events import Resize
 from textual.geometry import Size
 
 from unstall.app.keys import Keymap
+from unstall.app.pager import ScrollingLines
 from unstall.app.panels import header, task, turn
 from unstall.app.panels.files import files
 from unstall.app.panels.history import History
@@ -51,6 +53,7 @@ class Dashboard(WorkspacePage):
         self._current = self._panel(task.current_task, "task", "NEXT_AUTO")
         self._backlog = self._panel(task.backlog, "backlog", "Tasks")
         self._turn = Lines(self._draw_turn, id="turn", title="Turn")
+        self._files = ScrollingLines(lambda width, height: files(self.view, width, height), id="files", title="Files")
         self._opened: tuple[Turn, Detail | None] | None = None
         self._label()
         self._fit(size)
@@ -84,11 +87,20 @@ class Dashboard(WorkspacePage):
                 yield self._backlog
             with Container(classes="right"):
                 yield self._turn
-                yield self._panel(files, "files", "Files")
+                yield self._files
         yield self.key_bar()
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(1, self._clock.redraw, pause=not self.view.moving)
+
+    def show(self, view: View) -> None:
+        """In a storm of file events, drawing every panel for each new View would hold up the next."""
+        if self.is_mounted and view == replace(self.view, files=view.files):
+            self.view = view
+            self._files.redraw()
+            self._current.redraw()  # It says how long ago the last work was.
+        else:
+            super().show(view)
 
     def redraw(self) -> None:
         if not self.is_mounted:  # Another page opened first. This one catches up when it appears.
