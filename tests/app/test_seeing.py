@@ -82,6 +82,14 @@ async def test_a_file_that_came_and_went_is_left_out(stage):
         await seat.until(lambda: {file.name for file in seat.monitor.view.files} == {"first.py", "text.py", "last.py"})
 
 
+def test_a_file_that_came_and_went_stays_out_though_its_removal_is_reported_late(root):
+    files, layout = RecentFiles(), Layout(root, root / "TASKS.md", Settings())
+    files.note(root / "4913", is_new=True)
+    assert files.read(layout, "") == ()
+    files.note(root / "4913")
+    assert files.read(layout, "") == ()
+
+
 def test_a_burst_in_one_folder_hides_no_other_change(root):
     files = RecentFiles()
     files.note(root / "text.py")

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class RecentFiles:
         self._lock = threading.Lock()
         self._pending: dict[str, dict[str, _Seen]] = {}  # by folder, then by name
         self._events: dict[str, FileEvent] = {}
+        self._came_and_went: deque[str] = deque(maxlen=_KEPT)  # More events on these may still be on their way.
 
     def note(self, path: Path, *, is_new: bool = False) -> None:
         folder, name = os.path.split(path)
@@ -51,10 +53,11 @@ class RecentFiles:
 
     def _update(self, path: str, seen: _Seen, layout: Layout, task: str) -> None:
         name = layout.name(path)
-        is_new = self._events.get(name, seen).is_new
+        is_new = self._events.get(name, seen).is_new or name in self._came_and_went
         exists = os.path.lexists(path)
         if is_new and not exists:
             self._events.pop(name, None)
+            self._came_and_went.append(name)
         else:
             self._add(FileEvent(seen.at, name, layout.role(path, task), "" if exists else "removed", is_new))
 
