@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from support.worker import put, wait_for
+from unstall import second_process
 from unstall.sandbox import Result, Shell
 from unstall.sandbox.git import guard, mirror
 
@@ -184,6 +185,15 @@ async def test_destroyed_history_is_put_back_and_told(open_shell, root, reposito
     assert await run(f"git fsck --no-dangling && git switch -qfc next && {COMMIT}") == Result("", 0)
     await run.shell.close()
     assert sh(root, "git log --format=%H main side") == before
+
+
+@pytest.mark.parametrize("crowded", [0, 64], ids=["linked", "copied"])
+async def test_the_first_command_waits_until_many_objects_are_kept(open_shell, root, repository, monkeypatch, crowded):
+    monkeypatch.setattr(mirror, "OBJECTS_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(mirror, "_CROWDED", crowded)
+    monkeypatch.setattr(second_process, "_PROGRAM", f"import time; time.sleep(0.3){second_process._PROGRAM}")
+    await (await open_shell())("rm -rf .git/objects/*")
+    assert sh(root, "git fsck; git log --format=%s") == "second\nstart\n"
 
 
 @pytest.mark.parametrize("command", ["git reset -q --hard HEAD~", "git commit -q --amend -m other", "git stash clear"])

@@ -1,4 +1,6 @@
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +54,18 @@ def test_the_copy_follows_a_file_that_becomes_a_folder_and_the_reverse(mirror, t
         mirror.accept(mirror.differences())
         assert not mirror.differences()
         assert not Mirror(mirror.source, mirror.copy, lambda name: False).differences()
+
+
+def test_a_copy_that_was_cut_short_never_passes_for_the_earlier_state(mirror, monkeypatch):
+    def killed_halfway(source, target, **options):
+        Path(target).write_text("wh")
+        raise SystemExit
+
+    (mirror.source / "objects/ab/new").write_text("whole")
+    monkeypatch.setattr(shutil, "copy", killed_halfway)
+    with pytest.raises(SystemExit):
+        mirror.accept(mirror.differences())
+    assert Mirror(mirror.source, mirror.copy, lambda name: False).differences() == {"objects/ab/new": "added"}
 
 
 def test_the_objects_of_a_crowded_folder_are_linked_and_come_back(mirror):

@@ -11,6 +11,7 @@ import pytest
 
 from support.file_clock import wait_for_the_file_clock
 from support.worker import put
+from unstall import second_process
 from unstall.errors import UnstallError
 from unstall.records import Action, Edit
 from unstall.settings import Settings
@@ -21,6 +22,8 @@ from unstall.workspace.layout import Layout
 from unstall.workspace.snapshots import Snapshots
 from unstall.workspace.store import Credit, Store
 from unstall.workspace.watch import Watcher
+
+FAILING = "raise SystemExit(1)"
 
 
 def layout_of(root, **settings):
@@ -183,8 +186,7 @@ def as_in_a_large_workspace(request, monkeypatch):
         monkeypatch.setattr(scan, "FILES_WORTH_TWO_PROCESSES", 0)
         monkeypatch.setattr(os, "cpu_count", lambda: 2)
     if request.param == "a second process that fails":
-        monkeypatch.setattr(scan, "_RECHECK", "raise SystemExit(1)")
-    return request.param
+        monkeypatch.setattr(second_process, "_PROGRAM", FAILING)
 
 
 def test_a_scan_that_trusts_its_last_listings_finds_what_a_fresh_one_does(root, as_in_a_large_workspace):
@@ -207,13 +209,14 @@ def test_a_scan_that_trusts_its_last_listings_finds_what_a_fresh_one_does(root, 
         assert found == fresh.scan({}) and scanner.repositories == fresh.repositories, command
 
 
-def test_a_folder_that_has_not_changed_is_not_listed_again(root, monkeypatch, as_in_a_large_workspace):
+def test_a_folder_that_has_not_changed_is_not_listed_again(root, monkeypatch, caplog, as_in_a_large_workspace):
     put(root, {f"{folder}/x.py": "" for folder in ("a", "b", "caf\udce9", "caf\udce8")})
     scanner, listed, scandir = scan.Scanner(layout_of(root)), [], os.scandir
     found = scanner.scan({})
+    caplog.set_level("INFO")
     monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
-    assert scanner.scan(found) == found
-    assert len(listed) == (5 if "fails" in as_in_a_large_workspace else 0)
+    assert scanner.scan(found) == found and not listed
+    assert ("failed" in caplog.text) == (second_process._PROGRAM == FAILING)
 
 
 def test_the_first_snapshot_keeps_the_small_files_and_names_those_that_do_not_fit(root, store):

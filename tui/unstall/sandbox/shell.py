@@ -131,7 +131,9 @@ class Shell:
         await self._session.close()
         try:
             await self._check_repositories()
-        except UnstallError as error:
+            if self._guard:
+                await asyncio.to_thread(self._guard.finish_copying)
+        except (UnstallError, OSError) as error:
             log.warning("%s", error)
         finally:
             remove_temporary(self._folder)
@@ -145,7 +147,7 @@ class Shell:
         elif self._guard and not self._is_unchecked:
             await asyncio.to_thread(self._guard.remember)
         if self._guard:
-            self._guard.expect_commands(timeout)
+            await asyncio.to_thread(self._guard.expect_commands, timeout)
             self._is_unchecked = True
 
     def _needs_new_session(self) -> bool:

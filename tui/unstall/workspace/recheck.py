@@ -2,7 +2,6 @@
 
 import marshal
 import os
-import sys
 
 from unstall.workspace.stamps import OpenFolder, Stamp, stamp_of
 
@@ -23,8 +22,3 @@ def _is_unchanged(path: str, stamp: Stamp, packed: bytes) -> bool:
             return now == list(signatures.values()) and stamp_of(os.fstat(folder)) == stamp
     except OSError:  # The scan then lists the folder, and finds out why.
         return False
-
-
-def main() -> None:
-    root, folders = marshal.loads(sys.stdin.buffer.read())
-    sys.stdout.buffer.write(marshal.dumps(unchanged_folders(root, folders)))

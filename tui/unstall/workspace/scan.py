@@ -1,20 +1,16 @@
 """Walks the workspace, and gives the signature of every file that a snapshot holds."""
 
 import logging
-import marshal
 import os
 import stat
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from unstall.errors import UnstallError
-from unstall.workspace import recheck
+from unstall.second_process import SecondProcess
 from unstall.workspace.ignores import Ignores, join, parent
 from unstall.workspace.layout import Layout
+from unstall.workspace.recheck import unchanged_folders
 from unstall.workspace.signatures import Signatures, files_in, pack, signature
 from unstall.workspace.stamps import OpenFolder, Stamp, settled_stamp
 
@@ -26,8 +22,6 @@ _MOST_FOLLOWED = 2_000
 # A smaller workspace is listed whole each time: that is quick, and needs no trust in the times of folders.
 FILES_WORTH_A_RECHECK = 1_000
 FILES_WORTH_TWO_PROCESSES = 20_000
-_PACKAGES = str(Path(__file__).parents[2])
-_RECHECK = f"import sys; sys.path.append(sys.argv[1]); import {recheck.__name__} as recheck; recheck.main()"
 
 
 class _Listing(NamedTuple):
@@ -87,8 +81,11 @@ class Scanner:
         if (file_count := self.file_count) < FILES_WORTH_A_RECHECK:
             return set()
         known = [(folder, listing.stamp, listing.packed) for folder, listing in self._listings.items() if listing.stamp]
-        is_worth_two = file_count >= FILES_WORTH_TWO_PROCESSES and (os.cpu_count() or 1) > 1
-        return set((_recheck_in_halves if is_worth_two else recheck.unchanged_folders)(str(self._layout.root), known))
+        root = str(self._layout.root)
+        if file_count < FILES_WORTH_TWO_PROCESSES or os.cpu_count() == 1:
+            return set(unchanged_folders(root, known))
+        other_half = SecondProcess(unchanged_folders, root, known[1::2])
+        return {*unchanged_folders(root, known[::2]), *other_half.result()}
 
     def look_at(self, names: Iterable[str], last: Signatures) -> Signatures:
         """The folders of these files as `last` has them, with only these files looked at again."""
@@ -151,19 +148,3 @@ class Scanner:
         for _, inner, files in os.walk(self._layout.root / folder):
             inner[:] = [name for name in inner if not self._layout.is_ignored(name, is_folder=True)]
             yield from files
-
-
-def _recheck_in_halves(root: str, known: list[recheck.Known]) -> list[str]:
-    """A second process takes half of the folders. A thread would spend its time waiting for the interpreter's lock."""
-    # Isolated, so that no variable or folder of the workspace's can put code into it.
-    command = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _RECHECK, _PACKAGES]
-    try:
-        with tempfile.TemporaryFile() as request:  # Writing to a pipe would wait until the process has started.
-            request.write(marshal.dumps((root, known[1::2])))
-            request.seek(0)
-            with subprocess.Popen(command, stdin=request, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as other:
-                ours = recheck.unchanged_folders(root, known[::2])
-                return [*ours, *marshal.loads(other.communicate()[0])]
-    except (OSError, EOFError, ValueError) as error:
-        log.info("The second process of a scan failed, so every folder is listed: %r", error)
-        return []

@@ -13,10 +13,11 @@ from typing import Literal
 
 import msgspec
 
+from unstall.file_copies import remove
 from unstall.journal.folder import replace_file
 from unstall.sandbox.git import history
 from unstall.sandbox.git.folders import GitFolderSearch, files_named_by_settings, git_folder_of, shared_folder_of
-from unstall.sandbox.git.mirror import LARGEST_COPY, Differences, Mirror, is_plain_file, remove
+from unstall.sandbox.git.mirror import LARGEST_COPY, Differences, Mirror, is_plain_file
 from unstall.sandbox.git.planted import is_runnable, take_out_planted
 from unstall.sandbox.git.program import Git
 from unstall.sandbox.policy import Policy, is_under
@@ -81,7 +82,14 @@ class GitGuard:
             self._accept(path, self._kept[path][1].differences())
 
     def expect_commands(self, seconds: float) -> None:
+        """No command may start before this returns."""
+        self.finish_copying()
         self._save(time.time() + seconds)
+
+    def finish_copying(self) -> None:
+        """A repository's first copy is made while the worker goes on starting."""
+        for _, mirror in self._kept.values():
+            mirror.finish_copying()
 
     def put_back(self, read_only: Collection[Path]) -> list[str]:
         """Says what it put back. What changed under `read_only` is the person's doing, as no command can write it."""
@@ -91,6 +99,7 @@ class GitGuard:
                 self._accept(path, self._kept[path][1].differences())
             else:
                 notices += self._mend(path, read_only)
+        self.finish_copying()
         return notices
 
     def commands_ended(self) -> None:

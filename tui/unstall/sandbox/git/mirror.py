@@ -3,15 +3,16 @@
 import logging
 import os
 import re
-import shutil
 import stat
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from unstall.file_copies import copy_all, copy_file, path_in, remove
+from unstall.second_process import SecondProcess
 from unstall.workspace.files import is_real_folder
-from unstall.workspace.stamps import OpenFolder, Stamp, is_settled, settled_stamp, stamp_of
+from unstall.workspace.stamps import Stamp, is_settled, settled_stamp, stamp_of
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ _LOOSE_OBJECTS = re.compile(r"objects/[0-9a-f]{2}/")
 # git packs loose objects at about 27 in each folder, unless it is told not to. Past this many, copying and checking
 # each would take seconds for every command, so they get hard links, and only their removal is seen.
 _CROWDED = 64
-_LINKING_THREADS = 2  # Linking is nearly all the kernel's time, during which another thread can run.
+OBJECTS_WORTH_A_PROCESS = 500
 
 
 class _Listing(NamedTuple):
@@ -34,6 +35,11 @@ class _Listing(NamedTuple):
     subfolders: list[str]
     is_crowded: bool = False
     stamp: Stamp | None = None  # the folder's, if the listing holds for as long as that does
+
+
+class _Copying(NamedTuple):
+    stamps: dict[str, Stamp | None]  # of the files, from before they were read
+    process: SecondProcess[list[bool]]
 
 
 class Mirror:
@@ -45,6 +51,7 @@ class Mirror:
         self.copy = copy
         self._is_left_out = is_left_out
         self._listings: dict[str, _Listing] = {}  # of the source's folders
+        self._copying: _Copying | None = None
         # By folder, how each copied file looked when it last agreed with its copy. None: only comparing them can tell.
         self._stamps: dict[str, dict[str, Stamp | None]] = {
             folder: dict.fromkeys(listing.files) for folder, listing in self._walk(copy, {})
@@ -59,6 +66,7 @@ class Mirror:
         return [name for names in folders for name in names if name.endswith(endings)]
 
     def differences(self) -> Differences:
+        self.finish_copying()
         self._listings = dict(self._walk(self.source, self._listings))
         found: Differences = {}
         for folder in {**self._listings, **self._stamps}:
@@ -76,7 +84,7 @@ class Mirror:
         source = str(self.source)
         for name in names:
             try:
-                facts = os.lstat(_path(source, name))
+                facts = os.lstat(path_in(source, name))
             except FileNotFoundError:
                 found[name] = "removed"
                 continue
@@ -94,7 +102,8 @@ class Mirror:
         return max((path.lstat().st_ctime for path in paths if os.path.lexists(path)), default=0)
 
     def accept(self, differences: Differences) -> None:
-        """Brings the copy into line with the source."""
+        """Brings the copy into line with the source. Many loose objects are there only after `finish_copying`."""
+        self.finish_copying()
         wanted: dict[str, list[str]] = {}
         for name, change in differences.items():
             if change != "added":
@@ -102,34 +111,40 @@ class Mirror:
                 self._stamps.get(_folder_of(name), {}).pop(name, None)
             if change != "removed":
                 wanted.setdefault(_folder_of(name), []).append(name)
-        if crowded := [folder for folder, listing in self._listings.items() if listing.is_crowded and folder in wanted]:
-            with ThreadPoolExecutor(_LINKING_THREADS) as pool:
-                list(pool.map(self._link, crowded, [wanted[folder] for folder in crowded]))
-        for folder, names in wanted.items():
-            copied = self._stamps.setdefault(folder, {})
-            self._copy([name for name in names if name not in copied], copied)
+        objects = {folder: wanted.pop(folder) for folder in list(wanted) if _LOOSE_OBJECTS.fullmatch(folder)}
+        self._copy(wanted, in_background=False)
+        self._copy(objects, in_background=sum(map(len, objects.values())) >= OBJECTS_WORTH_A_PROCESS)
 
-    def _link(self, folder: str, names: list[str]) -> None:
-        linked = self._stamps.setdefault(folder, {})
-        try:
-            (self.copy / folder).mkdir(parents=True, exist_ok=True)
-            with OpenFolder(self.source / folder) as source, OpenFolder(self.copy / folder) as copy:
-                for name in names:
-                    entry = name.removeprefix(folder)
-                    os.link(entry, entry, src_dir_fd=source, dst_dir_fd=copy, follow_symlinks=False)
-                    linked[name] = None
-        except OSError as error:
-            log.debug("Cannot link the files of %s, so they are copied: %s", folder, error)
+    def finish_copying(self) -> None:
+        copying, self._copying = self._copying, None
+        if copying:
+            self._note_copied(copying.stamps, copying.process.result())
 
-    def _copy(self, names: list[str], stamps: dict[str, Stamp | None]) -> None:
-        for name in names:
-            source, copy = _path(str(self.source), name), _path(str(self.copy), name)
-            try:
-                facts = os.lstat(source)
-                _duplicate(source, copy, facts)
+    def _copy(self, by_folder: dict[str, list[str]], *, in_background: bool) -> None:
+        stamps: dict[str, Stamp | None] = {}
+        files = []
+        for folder, names in by_folder.items():
+            if folder in self._listings and self._listings[folder].is_crowded:
+                stamps |= dict.fromkeys(names)
+                files += [(name, True) for name in names]
+                continue
+            for name in names:
+                try:
+                    facts = os.lstat(path_in(str(self.source), name))
+                except (FileNotFoundError, PermissionError) as error:
+                    log.debug("Cannot keep a copy of %s: %s", name, error)
+                    continue
                 stamps[name] = stamp_of(facts) if is_settled(facts) else None
-            except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
-                log.debug("Cannot keep a copy of %s: %s", source, error)
+                files.append((name, facts.st_size > LARGEST_COPY))
+        arguments = (files, str(self.source), str(self.copy))
+        if in_background:
+            self._copying = _Copying(stamps, SecondProcess(copy_all, *arguments))
+        else:
+            self._note_copied(stamps, copy_all(*arguments))
+
+    def _note_copied(self, stamps: dict[str, Stamp | None], are_copied: list[bool]) -> None:
+        for name in compress(stamps, are_copied):
+            self._stamps.setdefault(_folder_of(name), {})[name] = stamps[name]
 
     def put_back(self, name: str) -> None:
         """Brings one file of the source into line with the copy. No link on the way to it is followed."""
@@ -143,8 +158,9 @@ class Mirror:
             _open_to_owner(str(folder))
         remove(self.source / name)
         if self.holds(name):
-            copy = self.copy / name
-            _duplicate(str(copy), str(self.source / name), copy.lstat())
+            copy, path = self.copy / name, str(self.source / name)
+            # With no draft, which would litter the repository: after a crash the next worker puts it back again.
+            copy_file(str(copy), path, draft=path, may_link=copy.lstat().st_size > LARGEST_COPY)
 
     def _walk(self, top: Path, earlier: dict[str, _Listing]) -> Iterator[tuple[str, _Listing]]:
         """Each folder at any depth, with its listing. Those in `earlier` that still hold are used again."""
@@ -186,18 +202,6 @@ def _folder_of(name: str) -> str:
     return name[: name.rfind("/") + 1]
 
 
-def _path(top: str, name: str) -> str:
-    """As text, since making a Path costs more than looking at the file does."""
-    return top if name == "." else f"{top}/{name}"
-
-
-def remove(path: Path) -> None:
-    if is_real_folder(path):
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        path.unlink()
-
-
 def is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
@@ -206,24 +210,6 @@ def _open_to_owner(folder: str) -> None:
     """A command could hide a hook, or keep it from being removed, by the mode of its folder."""
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK) and (facts := os.stat(folder)).st_uid == os.geteuid():
         os.chmod(folder, facts.st_mode | stat.S_IRWXU)
-
-
-def _duplicate(source: str, target: str, facts: os.stat_result) -> None:
-    if os.path.lexists(target):
-        remove(Path(target))
-    elif not os.path.isdir(folder := os.path.dirname(target)):
-        os.makedirs(folder)
-    if not (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)):  # a socket or a pipe, which has no content
-        os.mknod(target, facts.st_mode)
-        os.chmod(target, stat.S_IMODE(facts.st_mode))
-        return
-    if facts.st_size > LARGEST_COPY:
-        try:
-            os.link(source, target)
-            return
-        except OSError as error:
-            log.debug("Cannot link %s, so it is copied: %s", source, error)
-    shutil.copy(source, target, follow_symlinks=False)
 
 
 def _are_alike(one: Path, other: Path) -> bool:
