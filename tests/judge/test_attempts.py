@@ -11,7 +11,7 @@ from unstall.records import CheckResult
 ORIGINAL = "rate = 0\n"
 
 
-def steps(*answers, as_text=False, attempts=6):
+def steps(*answers, as_text=False, attempts=6, same_failure=False):
     """Plays wrong answers to price.py, each a rate or (rate, tests that pass). Returns the step after each."""
     standing, text, taken = Standing(), ORIGINAL, []
     for number, answer in enumerate(answers, 1):
@@ -20,7 +20,8 @@ def steps(*answers, as_text=False, attempts=6):
         output = f"{9 - passing} failed, {passing} passed in 0.01s\n"
         result = CheckResult("pytest", False, output, score=read_score(output))
         happened = [wrote("price.py")] + [change("price.py", before, text)] * (text != before)
-        evidence = turn("" if as_text else "DONE", *happened, check=Checked(False, result), offered=as_text)
+        check = Checked(False, result, same_failure)
+        evidence = turn("" if as_text else "DONE", *happened, check=check, offered=as_text)
         evidence = replace(evidence, turn=number, has_work=text != ORIGINAL)
         judgement = judge(evidence, standing.history)
         standing = ladder.advance(standing, standing.rung, evidence, judgement, 0)
@@ -33,6 +34,11 @@ def steps(*answers, as_text=False, attempts=6):
 
 def test_a_model_that_edits_in_text_starts_again_twice_repairs_once_and_stops():
     assert steps(1, 2, 3, 4, as_text=True) == "try_again try_again continue park"
+
+
+def test_it_gets_no_repair_if_the_check_has_nothing_new_to_say():
+    assert steps(1, 2, 3, as_text=True, same_failure=True) == "try_again try_again park"
+    assert steps(1, 2, 3, same_failure=True) == "try_again try_again continue"
 
 
 def test_code_that_comes_back_unchanged_is_a_failed_answer():

@@ -11,6 +11,7 @@ from support.worker import BROKEN, FIXED, TASK, TASK_FILE, configure, put, run, 
 FIX = turn("Fixed.\nDONE", write("cart.py", FIXED))
 STEP = turn("A start.", write("helper.py", "RATE = 2\n"))
 SECOND = TASK_FILE + "- [ ] Create VERSION\n"
+TAX = "def rate():\n    return %d\n"
 VERSION = turn("DONE", write("VERSION", "1\n"))
 
 
@@ -257,3 +258,13 @@ def test_a_model_that_edits_as_text_is_not_told_to_edit_when_it_is_asked_whether
     assert worker.verdicts == ["progress", "done"]
     assert openings(worker)[1].prompt.endswith("go on with it now.")
     assert "`true`" not in sent(openings(worker)[0]) + worker.turns[1]["reason"]
+
+
+def test_a_later_attempt_in_text_is_told_to_write_anew_and_nothing_of_the_failed_one(root):
+    put(root, {"TASKS.md": "- [ ] Fix rate() in tax.py\n  - CHECK: echo 'Wrong rate'; false\n", "tax.py": TAX % 0})
+    configure('edits = "text"')
+    worker = run(root, *(f"The cause lies in the rounding.\n```python\n{TAX % n}```" for n in (71, 72, 73, 74)))
+    first, *later = (request.prompt for request in openings(worker))
+    assert len(later) == 2 and worker.turns[-1]["parked"]
+    assert "from scratch" not in first
+    assert all("from scratch" in prompt and "rounding" not in prompt and "return 7" not in prompt for prompt in later)

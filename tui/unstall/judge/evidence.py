@@ -15,6 +15,7 @@ class Checked:
 
     passed_at_start: bool | None  # None: the check was set during this turn
     now: CheckResult
+    fails_as_at_start: bool = False  # in the same words; never for a check that prints nothing
 
 
 @dataclass(frozen=True, slots=True)

@@ -206,11 +206,18 @@ def _attempt_has_failed(attempt: Attempt, evidence: Evidence, judgement: Judgeme
     is_rejected = _is_rejected_offer(evidence, judgement)
     if is_short(attempt) and attempt.number < min(QUICK_RESTARTS, limits.attempts):
         return attempt.repeated or (is_rejected and attempt.rejections > 0)
+    if is_short(attempt) and attempt.number >= QUICK_RESTARTS and _has_nothing_to_repair_from(evidence):
+        return True
     # A model that gives the same answer to every fresh start may still mend it once it sees the failure.
     is_first_offer = is_rejected and is_short(attempt) and attempt.rejections == 1
     if attempt.repeated and not (is_first_offer and attempt.number >= QUICK_RESTARTS):
         return True
     return is_rejected and attempt.rejections > (TEXT_REPAIRS if evidence.offered else REPAIRS)
+
+
+def _has_nothing_to_repair_from(evidence: Evidence) -> bool:
+    """A model that edits in plain text would be shown only its own mistake, and a failure that it has seen."""
+    return evidence.offered and bool(evidence.check and evidence.check.fails_as_at_start)
 
 
 def _has_run_dry(attempt: Attempt, evidence: Evidence) -> bool:

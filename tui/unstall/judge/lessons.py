@@ -39,6 +39,8 @@ def remember(lessons: tuple[str, ...], evidence: Evidence, judgement: Judgement)
     findings = [one_line(sentence, 300) for sentence in said if _is_finding(sentence)]
     findings = [finding for finding in findings if not any(_is_same(finding, old) for old in (*lessons, *earlier))]
     sources = [_source(action) for action in judgement.shown]
+    if evidence.offered and evidence.check and not evidence.check.now.passed:
+        findings = []  # The words around a failed edit in plain text only argue for that edit.
     if _failed(evidence):
         code = _added_code(evidence.changes)
         findings = [finding for finding in findings if not (judgement.report.claim or _SUCCESS.search(finding))]

@@ -11,7 +11,8 @@ from unstall.judge.gate import Ruling
 from unstall.judge.ladder import Decision, Limits
 from unstall.judge.paperwork import is_paperwork
 from unstall.judge.report import read_report
-from unstall.records import Change
+from unstall.judge.scores import failure_signature
+from unstall.records import Change, CheckResult
 from unstall.worker.agent_health import AgentHealth, Broken
 from unstall.worker.checks import Checks
 from unstall.worker.gate import Gate
@@ -86,7 +87,7 @@ class Judging:
             progress.last_check = await self.checks.run(task.task.check, task)
         if task.task.check and progress.last_check and (claims or evidence.offered or work or is_stale):
             first = progress.first_checks.get(task.task.check)
-            evidence = replace(evidence, check=Checked(first.passed if first else None, progress.last_check))
+            evidence = replace(evidence, check=_compared(first, progress.last_check))
         may_be_done = (claims or (evidence.check and evidence.check.now.passed)) and not self.messages.waiting
         if not may_be_done or judge(evidence, progress.standing.history).verdict != "done":
             return evidence, Ruling()
@@ -121,6 +122,13 @@ class Judging:
             return Decision("hand_over", f"{ruling.refusal}.")
         limits = Limits(settings.task_turns, settings.attempts)
         return ladder.decide(progress.standing, evidence, judgement, limits, now)
+
+
+def _compared(first: CheckResult | None, now: CheckResult) -> Checked:
+    if not first:
+        return Checked(None, now)
+    failure = 0 if first.passed or now.passed else failure_signature(now.output)
+    return Checked(first.passed, now, bool(failure) and failure == failure_signature(first.output))
 
 
 def _has_work(task: OpenTask, work: list[Change], *, claims: bool) -> bool | None:

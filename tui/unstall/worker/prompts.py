@@ -208,7 +208,7 @@ class Prompts:
         if rung == "heartbeat" and standing.unreported:
             return _part("finished")
         if capabilities.edits_as_text:
-            return ""
+            return _part("anew") if shows_files and standing.attempt.number > 1 else ""
         looks_first = rung == "heartbeat" and (_DEBUGGING.search(task.text) or not (standing.turns or shows_files))
         return _part("act_builtin" if capabilities.takes_instructions and not looks_first else "act")
 
