@@ -8,17 +8,17 @@ import stat
 log = logging.getLogger(__name__)
 
 
-def copy_all(files: list[tuple[str, bool]], source: str, target: str) -> list[bool]:
-    """Says which were copied. Each file comes with whether a hard link will do, and "." names `source` itself."""
-    draft, copied = f"{target}.{os.getpid()}", []
-    for name, may_link in files:
-        try:
-            copy_file(path_in(source, name), path_in(target, name), draft, may_link=may_link)
-            copied.append(True)
-        except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
-            log.debug("Cannot copy %s from %s: %s", name, source, error)
-            copied.append(False)
-    return copied
+def copy_all(source: str, target: str, to_copy: list[str], to_link: list[str]) -> set[str]:
+    """Returns the names that could not be read. "." names `source` itself."""
+    draft, failed = f"{target}.{os.getpid()}", set()
+    for names, may_link in (to_copy, False), (to_link, True):
+        for name in names:
+            try:
+                copy_file(path_in(source, name), path_in(target, name), draft, may_link=may_link)
+            except (FileNotFoundError, PermissionError, shutil.SpecialFileError) as error:
+                log.debug("Cannot copy %s from %s: %s", name, source, error)
+                failed.add(name)
+    return failed
 
 
 def copy_file(source: str, target: str, draft: str, *, may_link: bool) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator
-from itertools import compress
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -38,8 +38,9 @@ class _Listing(NamedTuple):
 
 
 class _Copying(NamedTuple):
-    stamps: dict[str, Stamp | None]  # of the files, from before they were read
-    process: SecondProcess[list[bool]]
+    names: dict[str, list[str]]  # by folder
+    stamps: dict[str, Stamp]  # of those that had settled, from before they were read
+    wait_for_failures: Callable[[], set[str]]
 
 
 class Mirror:
@@ -83,9 +84,7 @@ class Mirror:
         found: Differences = {}
         source = str(self.source)
         for name in names:
-            try:
-                facts = os.lstat(path_in(source, name))
-            except FileNotFoundError:
+            if not (facts := _facts_of(path_in(source, name))):
                 found[name] = "removed"
                 continue
             if stamps[name] == stamp_of(facts):
@@ -98,8 +97,8 @@ class Mirror:
 
     def last_change(self) -> float:
         listings = (listing for _, listing in self._walk(self.source, self._listings) if not listing.is_crowded)
-        paths = (self.source / name for listing in listings for name in listing.files)
-        return max((path.lstat().st_ctime for path in paths if os.path.lexists(path)), default=0)
+        found = (_facts_of(path_in(str(self.source), name)) for listing in listings for name in listing.files)
+        return max((facts.st_ctime for facts in found if facts), default=0)
 
     def accept(self, differences: Differences) -> None:
         """Brings the copy into line with the source. Many loose objects are there only after `finish_copying`."""
@@ -111,40 +110,41 @@ class Mirror:
                 self._stamps.get(_folder_of(name), {}).pop(name, None)
             if change != "removed":
                 wanted.setdefault(_folder_of(name), []).append(name)
-        objects = {folder: wanted.pop(folder) for folder in list(wanted) if _LOOSE_OBJECTS.fullmatch(folder)}
-        self._copy(wanted, in_background=False)
-        self._copy(objects, in_background=sum(map(len, objects.values())) >= OBJECTS_WORTH_A_PROCESS)
+        objects = {folder: names for folder, names in wanted.items() if _LOOSE_OBJECTS.fullmatch(folder)}
+        if sum(map(len, objects.values())) < OBJECTS_WORTH_A_PROCESS:
+            self._note_copied(self._copy(wanted, in_background=False))
+            return
+        others = {folder: names for folder, names in wanted.items() if folder not in objects}
+        self._note_copied(self._copy(others, in_background=False))
+        self._copying = self._copy(objects, in_background=True)
 
     def finish_copying(self) -> None:
         copying, self._copying = self._copying, None
         if copying:
-            self._note_copied(copying.stamps, copying.process.result())
+            self._note_copied(copying)
 
-    def _copy(self, by_folder: dict[str, list[str]], *, in_background: bool) -> None:
-        stamps: dict[str, Stamp | None] = {}
-        files = []
+    def _copy(self, by_folder: dict[str, list[str]], *, in_background: bool) -> _Copying:
+        stamps: dict[str, Stamp] = {}
+        to_copy: list[str] = []
+        to_link: list[str] = []
         for folder, names in by_folder.items():
             if folder in self._listings and self._listings[folder].is_crowded:
-                stamps |= dict.fromkeys(names)
-                files += [(name, True) for name in names]
+                to_link += names
                 continue
             for name in names:
-                try:
-                    facts = os.lstat(path_in(str(self.source), name))
-                except (FileNotFoundError, PermissionError) as error:
-                    log.debug("Cannot keep a copy of %s: %s", name, error)
-                    continue
-                stamps[name] = stamp_of(facts) if is_settled(facts) else None
-                files.append((name, facts.st_size > LARGEST_COPY))
-        arguments = (files, str(self.source), str(self.copy))
-        if in_background:
-            self._copying = _Copying(stamps, SecondProcess(copy_all, *arguments))
-        else:
-            self._note_copied(stamps, copy_all(*arguments))
+                facts = _facts_of(path_in(str(self.source), name))
+                (to_link if facts and facts.st_size > LARGEST_COPY else to_copy).append(name)
+                if facts and is_settled(facts):
+                    stamps[name] = stamp_of(facts)
+        arguments = (str(self.source), str(self.copy), to_copy, to_link)
+        wait = SecondProcess(copy_all, *arguments).result if in_background else partial(copy_all, *arguments)
+        return _Copying(by_folder, stamps, wait)
 
-    def _note_copied(self, stamps: dict[str, Stamp | None], are_copied: list[bool]) -> None:
-        for name in compress(stamps, are_copied):
-            self._stamps.setdefault(_folder_of(name), {})[name] = stamps[name]
+    def _note_copied(self, copying: _Copying) -> None:
+        failed = copying.wait_for_failures()
+        for folder, names in copying.names.items():
+            copied = {name: copying.stamps.get(name) for name in names if name not in failed}
+            self._stamps.setdefault(folder, {}).update(copied)
 
     def put_back(self, name: str) -> None:
         """Brings one file of the source into line with the copy. No link on the way to it is followed."""
@@ -200,6 +200,14 @@ class Mirror:
 
 def _folder_of(name: str) -> str:
     return name[: name.rfind("/") + 1]
+
+
+def _facts_of(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        log.debug("%s has just gone", path)
+        return None
 
 
 def is_plain_file(path: Path) -> bool:
