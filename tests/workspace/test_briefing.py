@@ -1,5 +1,9 @@
+from datetime import date
+
+from support.file_clock import wait_for_the_file_clock
 from unstall.settings import Settings
-from unstall.workspace.context import briefing
+from unstall.workspace import stamps
+from unstall.workspace.context import briefing, load_context
 from unstall.workspace.layout import Layout
 
 
@@ -30,3 +34,11 @@ def test_a_large_project_keeps_its_folders_and_its_rules_within_the_budget(root)
     assert "zoo/deep/" in text
     assert text.endswith("[AGENTS.md]\nUse tabs.")
     assert len(briefing(layout, 200)) <= 200
+
+
+def test_a_control_file_is_read_again_after_any_edit(root, monkeypatch):
+    monkeypatch.setattr(stamps, "SETTLED_NANOSECONDS", 0)
+    for rule in ("Use tabs.", "Use ruff."):
+        (root / "AGENTS.md").write_text(rule)
+        wait_for_the_file_clock(root)
+        assert load_context(root, 1000, date.today()) == f"[AGENTS.md]\n{rule}"

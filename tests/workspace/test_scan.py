@@ -219,7 +219,10 @@ def test_a_folder_that_has_not_changed_is_not_listed_again(root, monkeypatch, ca
     assert ("failed" in caplog.text) == (second_process._PROGRAM == FAILING)
 
 
-def test_the_first_snapshot_keeps_the_small_files_and_names_those_that_do_not_fit(root, store):
+@pytest.mark.parametrize("many", [0, 2_000], ids=["read ahead", "few files"])
+def test_the_first_snapshot_keeps_the_small_files_and_names_those_that_do_not_fit(root, store, monkeypatch, many):
+    monkeypatch.setattr("unstall.workspace.snapshots._MANY_FILES", many)
+    os.mkfifo(root / "pipe")
     sizes = {"large": 450_000, **{f"small/{number}": 1_000 for number in range(100)}}
     put(root, {name: random.Random(name).randbytes(size) for name, size in sizes.items()})
     snapshots = Snapshots(layout_of(root), store, 1)

@@ -10,9 +10,11 @@ from dataclasses import replace
 
 from unstall.errors import UnstallError
 from unstall.records import Version
+from unstall.second_process import SecondProcess
 from unstall.workspace.files import DRAFT_SUFFIX
 from unstall.workspace.ignores import Ignores, join, parent
 from unstall.workspace.layout import Layout
+from unstall.workspace.read_ahead import read_ahead
 from unstall.workspace.reading import Reader
 from unstall.workspace.scan import Scanner
 from unstall.workspace.signatures import Signatures, differences, files_in, signature
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 Attribute = Callable[[str, float | None], Credit]
 
 _QUICK_SCAN = 0.05  # seconds of CPU
+_MANY_FILES = 2_000
 
 
 def _to_person(_name: str, _at: float | None) -> Credit:
@@ -72,6 +75,7 @@ class Snapshots:
         everything = [join(folder, entry) for folder in found for entry in files_in(found, folder)]
         names = [name for name in everything if name not in in_git and not self.layout.is_ignored(name)]
         names.sort(key=self._size)  # so that one large file cannot crowd out many small ones
+        reading_ahead = SecondProcess(read_ahead, str(self.layout.root), names) if len(names) > _MANY_FILES else None
         with self.store.transaction():
             reader = self._reader(self._limit // 2)
             manifest = {name: version for name in names if (version := reader.read(name))}
@@ -79,6 +83,8 @@ class Snapshots:
             self.store.replace_manifest(manifest)  # An upgrade leaves in it the files that open tasks had changed.
             self._save(found)
         self._signatures = found
+        if reading_ahead:
+            reading_ahead.result()
 
     def take_files(self, names: Collection[str], attribute: Attribute = _to_person) -> None:
         """As `take`, for these files alone. From now on they are followed, even in a place that is left out."""
