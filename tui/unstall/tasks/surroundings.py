@@ -1,7 +1,6 @@
 """The text around a task that belongs to it: what its headings say, and what follows its box."""
 
 from bisect import bisect_left
-from functools import cache
 
 from unstall.tasks.blocks import Node
 from unstall.tasks.outline import Entry, Outline
@@ -14,7 +13,7 @@ _LONGEST_SEQUEL = 12_000
 class Surroundings:
     def __init__(self, outline: Outline) -> None:
         self._document = document = outline.document
-        self._introduction = cache(self._read_introduction)
+        self._introductions: dict[Node, str] = {}
         parts = [
             *document.headings,
             *(entry.node for entry in (*outline.entries, *outline.unmarked) if entry.form != "row"),
@@ -43,9 +42,11 @@ class Surroundings:
         headings = [title, *entry.scope.topics] if title and entry.scope.phase else entry.scope.topics
         return [self._introduction(heading) for heading in reversed(headings)]
 
-    def _read_introduction(self, heading: Node) -> str:
-        text = clip(self._text(self._lines_from(heading.line + 1)), _LONGEST_INTRODUCTION)
-        return f"Under: {heading.text}\n{text}".rstrip()
+    def _introduction(self, heading: Node) -> str:
+        if heading not in self._introductions:
+            text = clip(self._text(self._lines_from(heading.line + 1)), _LONGEST_INTRODUCTION)
+            self._introductions[heading] = f"Under: {heading.text}\n{text}".rstrip()
+        return self._introductions[heading]
 
     def _lines_from(self, start: int) -> range:
         lines = self._document.lines
