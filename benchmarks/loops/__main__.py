@@ -24,6 +24,7 @@ _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _BASE_URL = click.option("--base-url", default="http://127.0.0.1:8080/v1", help="A server with Chat Completions.")
 _MODEL = click.option("--model", default="local")
 _OUTPUT_CAP = click.option("--output-cap", default=700, help="The most tokens in one response.")
+_LOOPS = click.option("--loop", "loops", type=click.Choice(list(LOOPS)), multiple=True, default=tuple(LOOPS))
 _JOBS = click.option("--jobs", type=click.IntRange(1), default=1, help="How many at once: the server's slots.")
 
 
@@ -41,7 +42,7 @@ def main() -> None:
 @_JOBS
 @click.option("--set", "set_name", type=click.Choice(list(SETS)), default="report", help="Which tasks.")
 @click.option("--count", type=click.IntRange(1), help="Only the first tasks of the set.")
-@click.option("--loop", "loops", type=click.Choice(list(LOOPS)), multiple=True, default=tuple(LOOPS))
+@_LOOPS
 @click.option("--unstall", type=_FILE, default=Path(sys.executable).with_name("unstall"), show_default=False)
 def run(
     bugs: Path,
@@ -81,10 +82,11 @@ def run(
 
 @main.command()
 @click.argument("results", type=_EXISTING_FILE)
+@_LOOPS
 @click.option("--plot", "plot_file", type=_FILE, help="Also write the plot to this SVG file.")
-def show(results: Path, plot_file: Path | None) -> None:
+def show(results: Path, loops: tuple[str, ...], plot_file: Path | None) -> None:
     """Print the table of the trials in RESULTS."""
-    trials = read_results(results, Trial)
+    trials = [trial for trial in read_results(results, Trial) if trial.loop in loops]
     click.echo(table(trials))
     if plot_file:
         plot_file.write_text(plot(trials))

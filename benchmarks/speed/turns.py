@@ -16,6 +16,7 @@ from unstall.journal.store import Journal
 _TURNS = 100
 _TURNS_OF_EACH_KIND = 7
 _MEMORY_TURNS = {SMALL: (100, 1000), LARGE: (10, 60)}
+_FIRST_TURN_SECONDS = {SIZES[0]: 0.4, SIZES[-1]: 3}
 _LEVEL = 1.1
 
 
@@ -72,13 +73,13 @@ def size(product, workspaces):
                     model.wait_for_turn(2 * each + 1)
             _require_progress(root, shape, 2 * each)
             plain, shell = _whole(model.starts[: each + 1]), _whole(model.starts[each : 2 * each + 1])
-            largest, baseline = files == SIZES[-1], f"`git status` {ms(git)}"
-            yield time_row(f"First turn starts: {shape}", model.starts[0] - began, 3 if largest else None)
-            if largest:
-                yield Row("A turn", f"{plain / git:.1f}x, {ms(plain)}", baseline, "4x", plain <= 4 * git)
-            else:
-                yield time_row("A turn", plain, baseline=baseline)
-            yield time_row("A turn with a shell call", shell)
+            yield time_row(f"First turn starts: {shape}", model.starts[0] - began, _FIRST_TURN_SECONDS.get(files))
+            for name, seconds, most in (("A turn", plain, 4), ("A turn with a shell call", shell, 2)):
+                baseline = f"`git status` {ms(git)}"
+                if files == SIZES[-1]:
+                    yield Row(name, f"{seconds / git:.1f}x, {ms(seconds)}", baseline, f"{most}x", seconds <= most * git)
+                else:
+                    yield time_row(name, seconds, baseline=baseline)
 
 
 def _ralph_memory(root):

@@ -136,6 +136,7 @@ def test_a_run_resumes_where_its_results_end(model, tmp_path, monkeypatch):
     assert CliRunner().invoke(main, command).exit_code == 0
     assert len(model.bodies) == len(read_results(results, Trial)) == 2
     assert "| Bare loop | 2 of 2 | 0 | 110 (110 to 110) |" in CliRunner().invoke(main, ["show", str(results)]).output
+    assert "Bare loop" not in CliRunner().invoke(main, ["show", str(results), "--loop", "aider"]).output
 
 
 def test_the_review_is_shown_a_fix_and_its_reverse(model, tmp_path):
