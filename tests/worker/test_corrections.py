@@ -2,12 +2,13 @@
 
 import pytest
 
-from support.core import Core
+from support.core import Core, Crash
 from support.scripts import edit, shell, turn, write
 from support.worker import commit_all, put, sh, unstall
 from unstall.errors import UnstallError
 from unstall.journal import client
 from unstall.journal.inbox import Command
+from unstall.worker.git import Git
 
 BASE, AREA, VOLUME = "PI = 3\n", "\ndef area():\n    return 2\n", "\ndef volume():\n    return 3\n"
 BOTH = turn("DONE", write("shapes.py", BASE + AREA)), turn("DONE", write("shapes.py", BASE + AREA + VOLUME))
@@ -101,6 +102,36 @@ async def test_undo_merges_around_a_later_commit_to_the_same_file(root):
         await core.play(*BOTH)
         await core.tell("undo_task", task_id=core.record("area").id)
         assert sh(root, "git show HEAD:shapes.py") == core.text("shapes.py") == BASE + VOLUME
+
+
+@pytest.mark.parametrize("step", ["commit-tree", "reset -q", "update-ref"])
+async def test_a_crash_after_any_step_of_a_commit_leaves_one_commit_that_can_be_undone(root, step):
+    async def run_and_crash(git, repository, script, stdin=b""):
+        printed = await run(git, repository, script, stdin)
+        if step in script:
+            monkeypatch.undo()
+            raise Crash
+        return printed
+
+    commit_all(root)
+    run = Git.run
+    async with Core(root, commit=True) as core:
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            monkeypatch.setattr(Git, "run", run_and_crash)
+            await core.play(BOTH[0], "Looking.")
+            assert Git.run is run
+        assert sh(root, "git log --format=%s; git status --porcelain shapes.py") == "Add area()\nstart\n"
+        await core.tell("undo_task", task_id=core.record("area").id)
+        assert sh(root, "git show HEAD:shapes.py") == core.text("shapes.py") == BASE
+
+
+async def test_a_commit_that_git_refuses_leaves_the_index_alone(root):
+    commit_all(root)
+    sh(root, "touch .git/$(git symbolic-ref HEAD).lock")
+    async with Core(root, commit=True) as core:
+        await core.play(BOTH[0])
+        assert "not committed" in core.record("area").flags[0] and not core.record("area").commits
+        assert sh(root, "git status --porcelain shapes.py") == " M shapes.py\n"
 
 
 async def test_what_the_agent_committed_itself_is_not_committed_twice(root):

@@ -4,13 +4,25 @@ import os
 import shlex
 import stat
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from unstall.records import Change, Commit, Version
 from unstall.worker.git import Git, GitError, null_separated
 from unstall.workspace.patches import CONFLICT, merge_versions
 from unstall.workspace.store import Store
 
+_NO_HOOKS = "-c core.hooksPath=/dev/null"
+
 Versions = dict[str, Version | None]  # by name; None for a file that is not there
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A commit that is on no branch yet."""
+
+    commit: Commit
+    parent: str
+    paths: list[str]  # those that it changes, and that the person has not staged
 
 
 async def not_ignored(git: Git, repository: str, names: Sequence[str]) -> list[str]:
@@ -62,13 +74,14 @@ async def revert(git: Git, store: Store, commits: Sequence[Commit], message: str
         for name in names:
             versions[name] = applied(store, Change(name, "work", after[name], before[name]), versions[name])
     for repository, versions in reverted.items():
-        await commit(git, store, repository, versions, message)
+        if drafted := await draft(git, store, repository, versions, message):
+            await put_on_branch(git, drafted)
 
 
-async def commit(
+async def draft(
     git: Git, store: Store, repository: str, versions: Mapping[str, Version | None], message: str
-) -> Commit | None:
-    """Commits these versions through an index of its own. The person's index follows, except where they have staged."""
+) -> Draft | None:
+    """Writes a commit of these versions, through an index of its own. None if they change nothing."""
     head = await git.head(repository)
     if head.under_way:
         raise GitError(f"a {head.under_way} is under way")
@@ -90,12 +103,22 @@ async def commit(
             tree=$(git write-tree)
             [ $tree != $old ] || exit 0
             commit=$(git commit-tree $tree {f"-p {head.commit}" if head.commit else ""} -F {place}/message)
-            git -c core.hooksPath=/dev/null update-ref -m unstall HEAD $commit "{head.commit}"
             printf '%s\\0' $commit
             git diff-tree -r --name-only --no-renames -z $old $tree"""
         made, *paths = os.fsdecode(await git.run(repository, script)).split("\0")
-    await _reset(git, repository, [path for path in paths if path and path not in staged])
-    return Commit(repository, made) if made else None
+    unstaged = [path for path in paths if path and path not in staged]
+    return Draft(Commit(repository, made), head.commit, unstaged) if made else None
+
+
+async def put_on_branch(git: Git, drafted: Draft) -> None:
+    """The person's index goes first. Left behind by a crash, it would undo the work in their next commit."""
+    repository, commit = drafted.commit.repository, drafted.commit.id
+    await _reset(git, repository, drafted.paths, commit)
+    try:
+        await git.run(repository, f'git {_NO_HOOKS} update-ref -m unstall HEAD {commit} "{drafted.parent}"')
+    except GitError:
+        await _reset(git, repository, drafted.paths)
+        raise
 
 
 def _staging_command(path: str, version: Version | None, content: str) -> str:
@@ -114,6 +137,7 @@ async def unstage(git: Git, names: Sequence[str]) -> None:
         await _reset(git, repository, sorted((paths & staged) - edited))
 
 
-async def _reset(git: Git, repository: str, paths: Sequence[str]) -> None:
+async def _reset(git: Git, repository: str, paths: Sequence[str], commit: str = "") -> None:
     if paths:
-        await git.ask(repository, "git reset -q --pathspec-from-file=- --pathspec-file-nul", null_separated(paths))
+        script = f"git {_NO_HOOKS} reset -q --pathspec-from-file=- --pathspec-file-nul {commit}"
+        await git.ask(repository, script, null_separated(paths))

@@ -33,11 +33,14 @@ class TaskCommits:
             for repository, names in self.git.by_repository(changes).items():
                 tracked = [changes[name] for name in await commits.not_ignored(self.git, repository, names)]
                 versions = await self._versions_to_commit(task, repository, tracked)
-                if made := await commits.commit(self.git, self.store, repository, versions, "\n".join(lines)):
-                    record = self.backlog.update(task.id, commits=(*record.commits, made))
+                if draft := await commits.draft(self.git, self.store, repository, versions, "\n".join(lines)):
+                    # Recorded first, so that no crash leaves a commit that an undo does not know of.
+                    recorded = self.backlog.update(task.id, commits=(*record.commits, draft.commit))
+                    await commits.put_on_branch(self.git, draft)
+                    record = recorded
         except GitError as error:
             problem = self.clean(f"It was not committed: {one_line(str(error), 300)}")
-            self.backlog.update(task.id, flags=(*record.flags, problem))
+            self.backlog.update(task.id, commits=record.commits, flags=(*record.flags, problem))
             return problem
         return ""
 
