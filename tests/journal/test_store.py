@@ -54,6 +54,16 @@ def test_the_oldest_turns_go_in_the_end_with_the_tasks_that_they_finished(journa
     assert [record.id for record in journal.task_records()] == [2, 3]
 
 
+def test_dropping_one_turn_from_a_full_journal_does_not_read_the_others(journal):
+    with journal.transaction():
+        for number in range(1, 2002):
+            journal.record(Turn(number, 0, "A task", "heartbeat", "talk", task_id=number))
+    steps = []
+    journal._db.set_progress_handler(lambda: steps.append(1), 1)
+    journal.prune(4_000_000)
+    assert journal.first_number() == 2 and len(steps) < 1000
+
+
 def test_what_killed_processes_left_is_removed(folder):
     folder.create()
     litter = [folder.monitors / "7", folder.status.with_name(".status.json.7")]

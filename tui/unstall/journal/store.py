@@ -179,7 +179,8 @@ class Journal:
 
     def _forget_turns(self, last: int) -> None:
         """A finished task goes with its last turn. The newest stays, so that no id is used twice."""
-        tasks = self._db.execute("SELECT DISTINCT task_id FROM turns WHERE number <= ?", (last,)).fetchall()
+        # With DISTINCT, SQLite would read the whole index of turns by task.
+        tasks = set(self._db.execute("SELECT task_id FROM turns WHERE number <= ?", (last,)).fetchall())
         for table in ("turns", "details"):
             self._db.execute(f"DELETE FROM {table} WHERE number <= ?", (last,))
         self._db.executemany(
