@@ -1,3 +1,4 @@
+import fcntl
 import os
 import sqlite3
 from contextlib import closing
@@ -62,6 +63,14 @@ def test_dropping_one_turn_from_a_full_journal_does_not_read_the_others(journal)
     journal._db.set_progress_handler(lambda: steps.append(1), 1)
     journal.prune(4_000_000)
     assert journal.first_number() == 2 and len(steps) < 1000
+
+
+def test_someone_who_looks_for_the_worker_is_not_taken_for_one(folder):
+    with folder.held():
+        assert folder.has_worker()
+    with folder.lock.open("a+b") as looked_at:
+        fcntl.flock(looked_at, fcntl.LOCK_SH)
+        assert not folder.has_worker()
 
 
 def test_what_killed_processes_left_is_removed(folder):

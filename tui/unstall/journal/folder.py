@@ -1,15 +1,15 @@
 """Where a workspace's state lives: outside the workspace, and readable by its user alone."""
 
+import fcntl
 import hashlib
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock, Timeout
 
 from unstall.errors import UnstallError
 
@@ -79,6 +79,8 @@ class StateFolder:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Holds the lock that makes this process the workspace's only worker."""
+        from filelock import FileLock, Timeout  # Loading it would delay the monitor's first frame.
+
         self.create()
         try:
             # The short wait outlasts a `has_worker` probe from another process.
@@ -99,22 +101,32 @@ class StateFolder:
                 if path.stat().st_mtime < time.time() - _LITTER_SECONDS and not is_locked(path):
                     path.unlink()
 
-    def setting_up(self) -> FileLock:
+    def setting_up(self) -> AbstractContextManager[object]:
         """A lock under which to create the journal, which a worker and a monitor may both try at once."""
-        return FileLock(self.path / "setup.lock")
+        return holding(self.path / "setup.lock")
 
     def has_worker(self) -> bool:
         return is_locked(self.lock)
 
 
+@contextmanager
+def holding(path: Path) -> Iterator[None]:
+    """Waits for the lock on the file, however long that takes."""
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def is_locked(path: Path) -> bool:
-    if not path.exists():
-        return False
+    """It asks for a shared lock, so that two who look at once do not take each other for the holder."""
     try:
-        with FileLock(path, timeout=0):
-            return False
-    except Timeout:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
         return True
+    return False
 
 
 def replace_file(path: Path, data: bytes) -> None:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from filelock import FileLock
 
 from unstall.errors import UnstallError
-from unstall.journal.folder import StateFolder, is_locked, replace_file
+from unstall.journal.folder import StateFolder, holding, is_locked, replace_file
 from unstall.text import printable
 
 log = logging.getLogger(__name__)
@@ -79,7 +78,7 @@ def attached(folder: StateFolder) -> Iterator[None]:
     folder.create()
     path = folder.monitors / str(os.getpid())
     try:
-        with FileLock(path):
+        with holding(path):
             yield
     finally:
         path.unlink(missing_ok=True)
