@@ -101,7 +101,7 @@ def memory(product, workspaces):
             if turn in sampled:
                 worker = family(status(root).pid)
                 samples.append([megabytes(group) for group in ([worker[0].parent()], worker, worker[1:])])
-            return (silent if turn >= sampled[-1] else editing_by_shell if turn % 2 else editing)(turn)
+            return (silent if turn >= sampled[-1] else editing if turn % 2 else editing_by_shell)(turn)
 
         with Model(play) as model, product.monitor(root, model):
             wait_until(lambda samples=samples: len(samples) == 2, f"turn {late}")
