@@ -91,6 +91,12 @@ def test_methods_are_replaced_or_added_and_their_class_stays(name, old, new, for
     assert all(code(method, {each: value}, "    ") in merged for each, value in (old | new).items())
 
 
+def test_an_extension_of_another_type_is_added_and_replaces_nothing():
+    form = "fun %s.size(): Int {\n    return 1\n}\n"
+    merged = merge_block("a.kt", form % "A", form % "B").text
+    assert form % "A" in merged and form % "B" in merged
+
+
 MODULE = '''\
 """Words."""
 

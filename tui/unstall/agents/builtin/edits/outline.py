@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from tree_sitter import Node
 
 from unstall.agents.builtin.edits.syntax import first_error, parse
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 Kind = Literal["function", "class", "value", "import", "preamble", "statement"]
 
@@ -76,114 +75,127 @@ def string_lines(text: str, language: str) -> set[int]:
     nodes = [parse(text, language)]
     while nodes:
         node = nodes.pop()
-        if node.range().start.line == node.range().end.line or _is_docstring(node):
+        if node.start_point.row == node.end_point.row or _is_docstring(node):
             continue
-        if re.search(r"(?<!concatenated_)string|heredoc_body|text_block", node.kind()):
-            found.update(range(node.range().start.line + 1, _end(node)))
-        nodes += node.named_children()
+        if re.search(r"(?<!concatenated_)string|heredoc_body|text_block", node.type):
+            found.update(range(node.start_point.row + 1, _end(node)))
+        nodes += node.named_children
     return found
 
 
-def _parts(body: SgNode) -> tuple[Part, ...]:
+def _parts(body: Node) -> tuple[Part, ...]:
     parts: list[Part] = []
     lead = range(0)
     for node in _children(body):
-        start = node.range().start.line
+        start = node.start_point.row
         lead_start = lead.start if lead and lead.stop == start else start
-        if not _LEAD.search(node.kind()):
+        if not _LEAD.search(node.type):
             parts.append(_part(node, lead_start))
         elif not parts or parts[-1].end <= start:
             lead = range(lead_start, _end(node))
     return tuple(parts)
 
 
-def _children(body: SgNode) -> Iterator[SgNode]:
-    for node in body.named_children():
-        if _TRANSPARENT.match(node.kind()):
+def _children(body: Node) -> Iterator[Node]:
+    for node in body.named_children:
+        if _TRANSPARENT.match(node.type):
             yield from _children(node)
         else:
             yield node
 
 
-def _part(node: SgNode, lead: int) -> Part:
+def _part(node: Node, lead: int) -> Part:
     inner = _unwrapped(node)
     name = _name_node(inner)
     kind = _kind(node, inner, is_named=name is not None)
-    start = node.range().start.line
+    start = node.start_point.row
     if name is None or kind not in ("function", "class", "value"):
         return Part(kind, "", lead, start, start, _end(node), range(0), ())
-    body = inner.field("body") or next((each for each in inner.children() if each.kind() == "class_body"), None)
+    body = inner.child_by_field_name("body") or next(
+        (each for each in inner.children if each.type == "class_body"), None
+    )
     members = _parts(body) if body else ()
     docstring = next((range(part.start, part.end) for part in members[:1] if part.kind == "preamble"), range(0))
     if kind != "class":
         members = tuple(part for part in members if part.is_definition)
-    name_line = name.range().start.line
+    name_line = name.start_point.row
     return Part(kind, _full_name(node, inner, name), lead, start, name_line, _end(node), docstring, members)
 
 
-def _unwrapped(node: SgNode) -> SgNode:
+def _unwrapped(node: Node) -> Node:
     """The definition itself, without its decorators, `export` or `const`."""
-    while _WRAPPER.fullmatch(node.kind()):
-        inside = [each for each in node.named_children() if not _LEAD.search(each.kind())]
-        inside = [each for each in inside if each.kind() != "template_parameter_list"]
+    while _WRAPPER.fullmatch(node.type):
+        inside = [each for each in node.named_children if not _LEAD.search(each.type)]
+        inside = [each for each in inside if each.type != "template_parameter_list"]
         if len(inside) != 1:
             break
         node = inside[0]
     return node
 
 
-def _name_node(node: SgNode) -> SgNode | None:
-    if node.kind() == "impl_item":
-        return node.field("type")
-    if declarator := node.field("declarator"):
+def _name_node(node: Node) -> Node | None:
+    if node.type == "impl_item":
+        return node.child_by_field_name("type")
+    if declarator := node.child_by_field_name("declarator"):
         return _name_node(declarator) or declarator
-    if named := node.field("name") or node.field("left") or node.field("property"):
-        return named
-    if node.kind().endswith(("_declaration", "_declarator")):  # some grammars do not label the name
-        for child in node.named_children():
-            if child.kind().endswith("identifier"):
+    for field in ("name", "left", "property"):
+        if named := node.child_by_field_name(field):
+            return named
+    if node.type.endswith(("_declaration", "_declarator")):  # some grammars do not label the name
+        for child in node.named_children:
+            if child.type.endswith("identifier"):
                 return child
-            if child.kind().endswith(("_declaration", "_declarator")):
+            if child.type.endswith(("_declaration", "_declarator")):
                 return _name_node(child)
     return None
 
 
-def _kind(node: SgNode, inner: SgNode, *, is_named: bool) -> Kind:
-    kind = inner.kind()
+def _kind(node: Node, inner: Node, *, is_named: bool) -> Kind:
+    kind = inner.type
     if _PREAMBLE.match(kind) or _is_docstring(node):
         return "preamble"
-    if _IMPORT.search(kind) or _REQUIRE.match(node.text()):
+    if _IMPORT.search(kind) or _REQUIRE.match(_text(node)):
         return "import"
     if not is_named or "invocation" in kind or "call" in kind:
         return "statement"
     if _CLASS.search(kind):
         return "class"
-    value = inner.field("value")
-    if _FUNCTION.search(kind) or (value and "function" in value.kind()):
+    value = inner.child_by_field_name("value")
+    if _FUNCTION.search(kind) or (value and "function" in value.type):
         return "function"
     return "value" if _VALUE.search(kind) else "statement"
 
 
-def _full_name(node: SgNode, inner: SgNode, name: SgNode) -> str:
+def _full_name(node: Node, inner: Node, name: Node) -> str:
     """The name, with whatever tells it from another thing of that name: a receiver, a trait, or being a setter."""
-    words = [name.text()]
-    if receiver := inner.field("receiver"):
-        words += re.findall(r"\w+", receiver.text().partition("[")[0])[-1:]
-    if inner.kind() == "impl_item":
-        trait = inner.field("trait")
-        words += ["impl", trait.text() if trait else ""]
-    if inner.kind() == "singleton_method":
+    words = [_text(name)]
+    if receiver := _receiver(inner):
+        words += re.findall(r"\w+", _text(receiver).partition("[")[0])[-1:]
+    if inner.type == "impl_item":
+        trait = inner.child_by_field_name("trait")
+        words += ["impl", _text(trait) if trait else ""]
+    if inner.type == "singleton_method":
         words.append("self")
-    heading = node.text()[: name.range().end.index - node.range().start.index + 1]
+    heading = (node.text or b"")[: name.end_byte - node.start_byte + 1].decode(errors="ignore")
     if accessor := _ACCESSOR.search(heading):
         words.append(accessor[1] or accessor[2])
     return " ".join(words)
 
 
-def _is_docstring(node: SgNode) -> bool:
-    return node.kind() == "expression_statement" and [each.kind() for each in node.named_children()] == ["string"]
+def _receiver(node: Node) -> Node | None:
+    """Go's grammar labels it. In Kotlin's it is what stands before the dot."""
+    before_dot = next((child.prev_sibling for child in node.children if child.type == "."), None)
+    return node.child_by_field_name("receiver") or before_dot
 
 
-def _end(node: SgNode) -> int:
+def _is_docstring(node: Node) -> bool:
+    return node.type == "expression_statement" and [each.type for each in node.named_children] == ["string"]
+
+
+def _end(node: Node) -> int:
     """Some nodes take in the line ends after them."""
-    return node.range().start.line + node.text().rstrip().count("\n") + 1
+    return node.start_point.row + _text(node).rstrip().count("\n") + 1
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")

@@ -1,16 +1,14 @@
 """Knows the languages by their files' names, parses them, and finds syntax errors."""
 
-from __future__ import annotations
-
 import ast
+import importlib
 import json
 import os
 import tomllib
 import warnings
-from typing import TYPE_CHECKING
+from functools import cache
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from tree_sitter import Language, Node, Parser
 
 # Each grammar, with the file endings and the fence labels that stand for it.
 _WORDS = {
@@ -31,6 +29,13 @@ _WORDS = {
     "bash": "sh bash shell zsh console",
 }
 _LANGUAGES = {word: language for language, words in _WORDS.items() for word in words.split()}
+# Any other grammar is in the package of its own name, and that package's `language` returns it.
+_GRAMMARS = {
+    "typescript": ("typescript", "language_typescript"),
+    "tsx": ("typescript", "language_tsx"),
+    "csharp": ("c_sharp", "language"),
+    "php": ("php", "language_php"),
+}
 _LARGEST_CHECKED = 500_000  # characters: a check runs in the worker's own thread
 
 
@@ -43,11 +48,15 @@ def language_of(name: str) -> str:
     return language_named(os.path.splitext(name)[1][1:])
 
 
-def parse(text: str, language: str) -> SgNode:
-    """Never fails: what cannot be read becomes an error node."""
-    from ast_grep_py import SgRoot  # large, and many runs never parse with it
+@cache
+def _grammar(language: str) -> Language:
+    package, function = _GRAMMARS.get(language, (language, "language"))
+    return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
 
-    return SgRoot(text.encode(errors="replace").decode(), language).root()
+
+def parse(text: str, language: str) -> Node:
+    """Never fails: what cannot be read becomes an error node."""
+    return Parser(_grammar(language)).parse(text.encode(errors="replace")).root_node
 
 
 def new_syntax_error(name: str, before: str, after: str) -> str:
@@ -70,7 +79,7 @@ def syntax_error(name: str, text: str) -> str:
         elif name.endswith(".toml"):
             tomllib.loads(text)
         elif language and (node := first_error(parse(text, language))):
-            return _at_line(text, node.range().start.line + 1, "cannot be parsed")
+            return _at_line(text, node.start_point.row + 1, "cannot be parsed")
     except SyntaxError as error:
         return _at_line(text, error.lineno or 1, error.msg)
     except (ValueError, RecursionError, MemoryError) as error:
@@ -78,14 +87,14 @@ def syntax_error(name: str, text: str) -> str:
     return ""
 
 
-def first_error(root: SgNode) -> SgNode | None:
+def first_error(root: Node) -> Node | None:
     """The parser marks what it cannot place, and supplies a token of no width for what is missing."""
-    nodes = root.children()[::-1] if root.kind() != "ERROR" else [root]
+    nodes = [root]
     while nodes:
         node = nodes.pop()
-        if node.kind() == "ERROR" or (node.is_leaf() and not node.is_named() and not node.text()):
+        if node.is_error or (node.is_missing and not node.is_named):
             return node
-        nodes += node.children()[::-1]
+        nodes += [child for child in reversed(node.children) if child.has_error or child.is_error]
     return None
 
 
