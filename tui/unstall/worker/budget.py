@@ -36,6 +36,11 @@ class Budget:
         settings = self._settings.now
         return settings.day_usd if self._is_billed() and not settings.subscription else None
 
+    @property
+    def renews_at(self) -> float:
+        """The end of the day that is being counted. Another reading of the clock might be in the next one."""
+        return datetime.combine(self._ledger.day + timedelta(days=1), time()).timestamp()
+
     def refresh(self) -> None:
         """Reads what other processes have spent."""
         self._follow_the_date()
@@ -97,10 +102,6 @@ def _excess(usage: Usage, counted: Usage) -> Usage:
     cost = None if usage.cost is None else max(usage.cost - (counted.cost or 0), 0)
     cached, output = max(usage.cached - counted.cached, 0), max(usage.output - counted.output, 0)
     return Usage(usage.input - counted.input, cached, output, cost)
-
-
-def next_midnight(now: datetime) -> datetime:
-    return datetime.combine(now.date() + timedelta(days=1), time())
 
 
 def next_active(hours: str, now: datetime) -> datetime | None:

@@ -8,7 +8,7 @@ from unstall.journal.store import Journal
 from unstall.records import Turn
 from unstall.worker.agent_health import Broken
 from unstall.worker.alerts import Alerts
-from unstall.worker.budget import Budget, next_active, next_midnight
+from unstall.worker.budget import Budget, next_active
 from unstall.worker.idle import LIMIT, NEEDS_PERSON, Idle
 from unstall.worker.interrupts import Interrupted
 from unstall.worker.live_settings import LiveSettings
@@ -77,7 +77,7 @@ class Schedule:
     def reason_to_wait(self) -> Idle | None:
         hours, now = self._settings.now.active_hours, datetime.now()
         if limit := self._budget.reached():
-            return Idle("limit", f"{limit} Work goes on tomorrow.", next_midnight(now).timestamp(), LIMIT, "limit")
+            return Idle("limit", f"{limit} Work goes on tomorrow.", self._budget.renews_at, LIMIT, "limit")
         if self.is_out_of_turns:
             return Idle("limit", f"The limit of {self._turns} turns (--max-turns) is reached.", exit_code=LIMIT)
         if self._is_forced:
