@@ -10,7 +10,7 @@ demo: $(READY)
 # The tests start hundreds of processes. Where Python may write no bytecode, each would compile the source again.
 test: lint
 	$(BIN)/python -m compileall -q tui
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # Installs real agents from npm and runs them offline. ONLY=codex picks tests by name.
 test-agents: $(READY)
