@@ -40,10 +40,10 @@ def git(folder):
 
 
 def pip(source, python, folder):
-    run(python, "-m", "venv", "--without-pip", folder, env=OUTSIDE)
+    run(python, "-m", "venv", folder, env=OUTSIDE)  # with its own pip, since an older one may not run on it
     # `make test` must not break with each release of a library. `make test-install` takes the newest, as a user does.
     pinned = () if PYTHONS else ("--constraint", CHECKOUT / "constraints.txt")
-    run(*PIP, "--python", folder / "bin/python", "install", "--no-compile", *pinned, source, env=OUTSIDE)
+    run(folder / "bin/pip", "install", "--no-compile", *pinned, source, env=OUTSIDE)
 
 
 def uv(source, python, folder):
